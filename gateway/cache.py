@@ -1,0 +1,28 @@
+"""Downloads and what is made from them, kept in the user's cache folder."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from gateway.errors import StartError
+
+
+def cached(name: str, build: Callable[[Path], None]) -> Path:
+    """The folder of this name. `build` fills it once; an interrupted build leaves nothing that counts."""
+    folder = user_cache_path("orderwire") / name
+    if folder.is_dir():
+        return folder
+    try:
+        with FileLock(folder.with_name(f"{name}.lock")):
+            if not folder.is_dir():
+                partial = folder.with_name(f"{name}.partial")
+                shutil.rmtree(partial, ignore_errors=True)
+                partial.mkdir()
+                build(partial)
+                partial.rename(folder)
+    except OSError as error:
+        raise StartError(f"Could not prepare {folder}: {error}") from error
+    return folder
