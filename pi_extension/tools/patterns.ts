@@ -1,0 +1,56 @@
+/** Compiles the regular expressions and globs that models write. */
+
+// POSIX, PCRE and Python spellings that JavaScript would reject, or silently read as something else.
+const DIALECT: Record<string, string> = {
+  "[:alnum:]": "A-Za-z0-9",
+  "[:alpha:]": "A-Za-z",
+  "[:blank:]": " \\t",
+  "[:cntrl:]": "\\x00-\\x1f\\x7f",
+  "[:digit:]": "0-9",
+  "[:graph:]": "!-~",
+  "[:lower:]": "a-z",
+  "[:print:]": " -~",
+  "[:punct:]": "!-/:-@\\[-`{-~",
+  "[:space:]": "\\s",
+  "[:upper:]": "A-Z",
+  "[:word:]": "\\w",
+  "[:xdigit:]": "0-9A-Fa-f",
+  "\\<": "(?:\\b(?=\\w)|<)",
+  "\\>": "(?:\\b(?<=\\w)|>)",
+  "\\A": "^",
+  "\\Z": "$",
+  "\\z": "$",
+  "(?P<": "(?<",
+};
+
+function compile(source: string, flags: string, what: string): RegExp {
+  try {
+    return new RegExp(source, flags);
+  } catch (error) {
+    throw new Error(`The pattern is not a valid ${what}: ${(error as Error).message.split(": ").at(-1)}.`);
+  }
+}
+
+export function compileRegex(pattern: string, ignoreCase: boolean): RegExp {
+  const [inlineFlags = ""] = /^\(\?[ims]+\)/.exec(pattern) ?? [];
+  const source = pattern.slice(inlineFlags.length).replace(/\\.|\[:\w+:\]|\(\?P</g, (word) => DIALECT[word] ?? word);
+  // Unicode mode rejects needless escapes such as `\-`, so it is on only where it is needed.
+  const flags = (ignoreCase || inlineFlags.includes("i") ? "i" : "") + (/\\p\{/i.test(source) ? "u" : "");
+  return compile(source, flags, "regular expression");
+}
+
+const WILDCARDS: Record<string, string> = { "**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };
+
+function globSource(glob: string): string {
+  return glob.replace(/\*\*\/?|\[[^\]]+\]|\{[^{}]*\}|\\?\W/g, (word) => {
+    if (word.length > 2 && word.startsWith("{")) return `(?:${word.slice(1, -1).split(",").map(globSource).join("|")})`;
+    // Brackets are a set of characters, or else part of a name, as in `pages/[id].tsx`.
+    if (word.length > 2 && word.startsWith("[")) return `(?:${word.replace("[!", "[^")}|${word.replace(/\W/g, "\\$&")})`;
+    return WILDCARDS[word] ?? `\\${word.at(-1)}`;
+  });
+}
+
+/** A glob with no slash matches a name at any depth. Case is ignored, as a caller cannot speak it. */
+export function compileGlob(glob: string): RegExp {
+  return compile(`${glob.includes("/") ? "^" : "(?:^|/)"}${globSource(glob)}$`, "i", "glob");
+}

@@ -1,0 +1,91 @@
+/** The tool that searches the files' contents. */
+
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { Type } from "typebox";
+import { boundedMatch, startBudget } from "./budget.ts";
+import { fence } from "./fence.ts";
+import { compileRegex } from "./patterns.ts";
+import { MAX_TEXT_MB, readText, splitLines, type Text } from "./text.ts";
+import { optionalText, type Project, readingTool } from "./tool.ts";
+import { walk } from "./walk.ts";
+
+const MAX_MATCHES = 1000;
+const EXCERPT_CHARS = 240;
+// Each bounded match starts a watchdog thread, which costs more than searching a small file.
+const BATCH_FILES = 200;
+const BATCH_CHARS = 500_000;
+
+interface File extends Text {
+  path: string;
+}
+
+function* readBatches(root: string, paths: string[]): Generator<File[]> {
+  let batch: File[] = [];
+  let chars = 0;
+  for (const path of paths) {
+    let file: File = { path, text: "", cut: false };
+    try {
+      file = { path, ...readText(root, path) };
+    } catch {
+      // A binary or unreadable file has no lines to match.
+    }
+    chars += file.text.length;
+    if (batch.push(file) === BATCH_FILES || chars > BATCH_CHARS) {
+      yield batch;
+      [batch, chars] = [[], 0];
+    }
+  }
+  if (batch.length > 0) yield batch;
+}
+
+function excerpt(line: string, at: number): string {
+  if (line.length <= EXCERPT_CHARS) return line;
+  const start = Math.max(0, at - EXCERPT_CHARS / 4);
+  const end = start + EXCERPT_CHARS;
+  return (start > 0 ? "…" : "") + line.slice(start, end).toWellFormed() + (end < line.length ? "…" : "");
+}
+
+function* matchesIn(files: File[], regex: RegExp): Generator<string> {
+  for (const { path, text, cut } of files) {
+    let number = 0;
+    for (const line of splitLines(text)) {
+      number++;
+      const at = line.search(regex);
+      if (at >= 0) yield `${path}:${number}: ${excerpt(line, at)}`;
+    }
+    if (cut) yield `[Only the first ${MAX_TEXT_MB} MB of ${path} were searched.]`;
+  }
+}
+
+async function search(project: Project, batches: Iterable<File[]>, regex: RegExp): Promise<string[]> {
+  const hasTime = startBudget(project.signal);
+  const found: string[] = [];
+  for (const batch of batches) {
+    if (!(await hasTime())) return [`[Time ran out before ${batch[0]?.path}. Give a narrower path.]`, ...found];
+    boundedMatch(() => {
+      for (const match of matchesIn(batch, regex)) if (found.push(match) === MAX_MATCHES) break;
+    });
+    if (found.length === MAX_MATCHES) return [`[Stopped at ${MAX_MATCHES} matches. Narrow the search.]`, ...found];
+  }
+  return found.length > 0 ? found : ["No matches."];
+}
+
+export const grepSearch = readingTool(
+  "grep_search",
+  "Search the project's text files, line by line.",
+  {
+    pattern: Type.String({ description: "An extended regular expression" }),
+    path: optionalText("Only this file or folder"),
+    case_insensitive: Type.Optional(Type.Boolean()),
+  },
+  async (project, args) => {
+    const { root } = project;
+    const regex = compileRegex(args.pattern, args.case_insensitive ?? false);
+    const path = fence(root, args.path ?? "");
+    if (!statSync(join(root, path)).isDirectory()) return search(project, [[{ path, ...readText(root, path) }]], regex);
+    const { entries, notes } = await walk(project, path);
+    const paths = entries.filter(({ kind }) => kind === "file").map((entry) => entry.path);
+    return notes.concat(await search(project, readBatches(root, paths), regex));
+  },
+);

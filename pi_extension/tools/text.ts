@@ -1,0 +1,52 @@
+/** Text from files and from git, in bounded memory. */
+
+import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
+
+export const MAX_TEXT_MB = 8;
+export const MAX_TEXT_BYTES = MAX_TEXT_MB * 2 ** 20;
+// As much as git looks at to tell binary from text.
+const SNIFF_BYTES = 8000;
+
+export interface Text {
+  text: string;
+  /** There was more than MAX_TEXT_BYTES. */
+  cut: boolean;
+}
+
+export function isBinary(start: Buffer | string): boolean {
+  const nul = start.indexOf("\0");
+  return nul >= 0 && nul < SNIFF_BYTES;
+}
+
+export function splitLines(text: string): string[] {
+  const lines = text.split(/\r?\n/);
+  if (lines.at(-1) === "") lines.pop();
+  return lines;
+}
+
+/** The lines to show, the last of which says so if the text was cut. */
+export function shownLines({ text, cut }: Text): string[] {
+  const lines = splitLines(text);
+  if (cut) lines.push(`[Only the first ${MAX_TEXT_MB} MB can be read.]`);
+  return lines;
+}
+
+let scratch: Buffer | undefined;
+
+/** Reads a file at a path that has passed the fence. */
+export function readText(root: string, path: string): Text {
+  // Without O_NONBLOCK, opening a FIFO waits for a writer.
+  const file = openSync(`${root}/${path}`, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+  try {
+    const stats = fstatSync(file);
+    if (stats.isDirectory()) throw new Error(`${path} is a folder: use list_dir.`);
+    if (!stats.isFile()) throw new Error(`${path} is not a regular file.`);
+    scratch ??= Buffer.allocUnsafe(MAX_TEXT_BYTES);
+    let size = readSync(file, scratch, 0, SNIFF_BYTES, 0);
+    if (isBinary(scratch.subarray(0, size))) throw new Error(`${path} is a binary file of ${stats.size} bytes.`);
+    if (size < stats.size) size += readSync(file, scratch, size, MAX_TEXT_BYTES - size, size);
+    return { text: scratch.toString("utf8", 0, size), cut: stats.size > MAX_TEXT_BYTES };
+  } finally {
+    closeSync(file);
+  }
+}

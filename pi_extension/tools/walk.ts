@@ -1,0 +1,91 @@
+/** What the listing and search tools see: the files on disk, less secrets and what git ignores. */
+
+import { type Dirent, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { startBudget } from "./budget.ts";
+import { fence } from "./fence.ts";
+import { openRepo } from "./git.ts";
+import { isSecret } from "./secrets.ts";
+import type { Project } from "./tool.ts";
+
+const MAX_ENTRIES = 500_000;
+const IGNORED_WITHOUT_GIT = /(?:^|\/)(?:node_modules|\.venv|__pycache__)$/;
+
+export interface Entry {
+  /** Relative to the project. */
+  path: string;
+  name: string;
+  /** 1 for what is directly in the folder that was walked. */
+  depth: number;
+  kind: "file" | "folder" | "other";
+}
+
+export interface Walk {
+  /** By name, each folder before its contents. */
+  entries: Entry[];
+  /** A line for the model, if the walk ended early. */
+  notes: string[];
+}
+
+type IsIgnored = (path: string) => boolean;
+
+function prefixOf(folder: string): string {
+  return folder === "." ? "" : `${folder}/`;
+}
+
+async function ignoredIn(project: Project, folder: string): Promise<IsIgnored> {
+  try {
+    const repo = await openRepo({ ...project, root: join(project.root, folder) });
+    const { text } = await repo.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory");
+    const ignored = new Set(text.split("\0").map((name) => prefixOf(folder) + name.replace(/\/$/, "")));
+    return (path) => ignored.has(path);
+  } catch {
+    // A folder can be listed even if it is in no repository, or in a broken one.
+    return (path) => IGNORED_WITHOUT_GIT.test(path);
+  }
+}
+
+function passesFence(root: string, path: string): boolean {
+  try {
+    return Boolean(fence(root, path));
+  } catch {
+    return false;
+  }
+}
+
+/** Walks a folder that has passed the fence. Symlinks are listed, if they too pass it, and never followed. */
+export async function walk(project: Project, start: string, maxDepth = Infinity): Promise<Walk> {
+  const { root } = project;
+  if (!statSync(join(root, start)).isDirectory()) throw new Error(`${start} is not a folder: use read_file.`);
+  const hasTime = startBudget(project.signal);
+  const entries: Entry[] = [];
+  let isComplete = true;
+
+  async function visit(folder: string, depth: number, inherited?: IsIgnored): Promise<void> {
+    let children: Dirent[];
+    try {
+      children = readdirSync(join(root, folder), { withFileTypes: true });
+    } catch (error) {
+      if (inherited) return;
+      throw new Error(`${folder} cannot be listed (${(error as NodeJS.ErrnoException).code}).`);
+    }
+    // A submodule or a nested repository has ignore rules of its own.
+    const isRepo = children.some(({ name }) => name === ".git");
+    const isIgnored = inherited && !isRepo ? inherited : await ignoredIn(project, folder);
+    for (const child of children) {
+      if (entries.length === MAX_ENTRIES) return;
+      const { name } = child;
+      const path = prefixOf(folder) + name;
+      if (isSecret(name) || isIgnored(path) || (child.isSymbolicLink() && !passesFence(root, path))) continue;
+      const kind = child.isFile() ? "file" : child.isDirectory() ? "folder" : "other";
+      entries.push({ path, name, depth, kind });
+      if (kind !== "folder" || depth === maxDepth) continue;
+      if (await hasTime()) await visit(path, depth + 1, isIgnored);
+      else isComplete = false;
+    }
+  }
+
+  await visit(start, 1);
+  const sawAll = isComplete && entries.length < MAX_ENTRIES;
+  return { entries, notes: sawAll ? [] : ["[There are too many files to go through. Give a narrower path.]"] };
+}
