@@ -1,0 +1,11 @@
+"""Text rewritten for the ear: an agent's streamed Markdown in, phrases for the voice out.
+
+Text moves a character at a time through `hidden`, `blocks`, `inline`, `prose` and `phrases`. No stage
+knows where a delta ended, and none takes back a word, so the phrases do not depend on how the text arrived.
+"""
+
+from gateway.speech.ear.names import say_name
+from gateway.speech.ear.phrases import Phrase
+from gateway.speech.ear.stream import Ear, for_the_ear
+
+__all__ = ["Ear", "Phrase", "for_the_ear", "say_name"]

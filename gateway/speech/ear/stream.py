@@ -1,0 +1,43 @@
+"""The Ear: joins the stages and counts offsets."""
+
+from gateway.speech.ear.blocks import Blocks
+from gateway.speech.ear.hidden import Hidden
+from gateway.speech.ear.inline import Inline
+from gateway.speech.ear.phrases import Phrase, Phraser
+from gateway.speech.ear.prose import Prose
+
+
+class Ear:
+    """Turns the messages of one reply into phrases, each as early as is safe."""
+
+    def __init__(self) -> None:
+        self._fed = 0
+        self._begin_message()
+
+    def feed(self, delta: str) -> list[Phrase]:
+        """The phrases that this delta completes."""
+        for char in delta:
+            self._fed += 1
+            self._source.push(char, self._fed)
+        return self._phraser.take()
+
+    def flush(self) -> list[Phrase]:
+        """The rest of the message. What is fed afterwards is a new message, and offsets go on."""
+        self._source.finish(self._fed)
+        phrases = self._phraser.take()
+        self._begin_message()
+        return phrases
+
+    def opening(self) -> str:
+        """The settled words that the next phrase starts with. The last of them may yet gain punctuation."""
+        return self._phraser.opening()
+
+    def _begin_message(self) -> None:
+        self._phraser = Phraser()
+        self._source = Hidden(Blocks(Inline(Prose(self._phraser))))
+
+
+def for_the_ear(text: str) -> list[Phrase]:
+    """The phrases of a whole text."""
+    ear = Ear()
+    return ear.feed(text) + ear.flush()
