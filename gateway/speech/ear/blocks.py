@@ -37,8 +37,8 @@ class Blocks:
         self._list_indent = 0  # the column where the text of the latest list item starts
 
     def in_code(self) -> bool:
-        if self._kind is _Line.UNDECIDED:
-            return "`" in self._line
+        if self._kind in (_Line.UNDECIDED, _Line.ROW):
+            return self._line[-1:] == ["`"]
         return self._kind in (_Line.FENCED_CODE, _Line.INDENTED_CODE) or self._inline.in_code()
 
     def push(self, char: str, end: int) -> None:

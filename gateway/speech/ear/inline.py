@@ -22,9 +22,9 @@ _BREAKING_TAG = re.compile(r"<br|</(?:p|div|li|t[dh]|h\d|summary)>")
 _MARKUP = re.compile(r"[`\[<&\\]")
 _CLOSED_CODE = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
 _OPEN_CODE = re.compile(r"(?<![\w`\\)\]])(?:``|`(?=[^\s,;]))")
-_OPEN_LINK_OR_TAG = re.compile(rf"\[[^\]]*$|\]\([^)]*$|{_TAG}[^>]*$")
+_OPEN_LINK_OR_TAG = re.compile(rf"\[[^\]]*$|\]\((?:[^()]|\([^()]*\))*$|{_TAG}[^>]*$")
 _SENTENCE_END = re.compile(r"[^\W\d]{2}[.!?]$")
-_LINK_TARGET = re.compile(r"\](?:\(\S*\)|\[\w*\])")
+_LINK_TARGET = re.compile(r"\]\(\S*\)")
 _CHECKBOXES = {"[x]": "Done:", "[X]": "Done:", "[ ]": "To do:"}
 
 
@@ -101,7 +101,7 @@ def _plain_text(span: str) -> str:
     if span in _CHECKBOXES:
         return _CHECKBOXES[span]
     text = "".join(_token_text(token) for token in PARSER.parseInline(span)[0].children or [])
-    # A link too long to wait for, or one by reference, reaches the parser without its other half.
+    # A link too long to wait for reaches the parser without its first half.
     return _LINK_TARGET.sub("", text)
 
 

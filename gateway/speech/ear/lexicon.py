@@ -38,9 +38,11 @@ RESPELLINGS = {
 ABBREVIATIONS = {
     "approx.": "approximately",
     "cf.": "compare",
+    "ci/cd": "C-I CD",
     "dr.": "Doctor",
     "e.g.": "for example",
     "i.e.": "that is",
+    "i/o": "I-O",
     "incl.": "including",
     "mr.": "Mister",
     "mrs.": "Missus",
@@ -115,7 +117,6 @@ LONE_SYMBOLS = {
     "{}": "empty braces",
     "...": "dot dot dot",
     "->": "arrow",
-    "=>": "arrow",
     "==": "double equals",
     "===": "triple equals",
 }

@@ -13,6 +13,19 @@ _HASH_CHARS_SAID = 4
 _SILENT_CATEGORIES = {"So", "Sk", "Me", "Cf", "Cc", "Cs", "Co", "Cn"}
 _SPOKEN_SYMBOLS = "°^`\u200c"
 
+# espeak takes a lone "a" for the article, unless a hyphen follows.
+_LETTER_A = "A-"
+_CODE_OPERATORS = OPERATORS | {
+    "-": "minus",
+    "%": "modulo",
+    "|": "pipe",
+    "??": "or else",
+    "--": "dash dash",
+    "=>": "arrow",
+}
+
+_CHANGE = re.compile(r"(\d[\w.%]*)(?:->|→)(\d[\w.%]*)")
+_LOCAL_URL = re.compile(r"https?://((?:localhost|[\d.]{7,})(?::\d+)?)(?:/\S*)?")
 _URL = re.compile(r"<?(?:[a-z][a-z+]*://(?:[^/@]*@)?(?:www\.)?|www\.)([\w.-]+)\S*")
 _OPERATOR = "|".join(
     re.escape(sign) for sign in sorted(OPERATORS, key=len, reverse=True) if sign not in "<>/"
@@ -22,8 +35,7 @@ _ASCII_WORD = re.compile(r"(?<![^\W\d])(?<!['’])[A-Za-z]+(?![^\W\d])")
 
 
 def _spell_start(match: re.Match[str]) -> str:
-    # Between other words espeak takes a lone "a" for the article, and with a hyphen for the letter.
-    return f" {'-'.join(match[0][:_HASH_CHARS_SAID].upper())} ".replace("-", " ").replace("A ", "A- ")
+    return f" {' '.join(match[0][:_HASH_CHARS_SAID].upper())} ".replace("A", _LETTER_A)
 
 
 def _say_lines(match: re.Match[str]) -> str:
@@ -37,12 +49,18 @@ _RULES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
         (r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", _spell_start),
         (r"(?<![^\W_])(?!ed25519)(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,}(?![^\W_])", _spell_start),
         (r"(?=[A-Za-z+]*\d)[A-Za-z0-9+]{40,}=*", " a long string "),
-        (r"(?<=\d)\*(?=\d)|(?<=\d)x(?=\d\d)", " times "),
+        (r"(?<=\d)\*(?=\d)", " times "),
+        (r"(?<=\d\d)x(?=\d\d)", " by "),
+        (r"(?<=\d)/[-−](?=\d)", " minus "),
+        (r"(?<=[a-z]{3}s)/s(?:ec)?$", " per second"),
+        (r"(?<!\w)!(?=\w)", " not "),
+        (r"\^2\b", " squared"),
         (r"\*(?=[./])|(?<=[./_])\*", " star "),
         (r"\(s\)?$", "s"),
         (r"\b([CF])#", r"\1 sharp"),
+        (r"(?<![\w&])&(?=\w)|</|/>", " "),
         (r"\+\+", " plus plus "),
-        (r"(?<=[^\W\d]{3})(?<=host):(?=\d)|(?<=\.\d):(?=\d{4})", " port "),
+        (r"(?<=host):(?=\d)|(?<=\.\d):(?=\d{4})", " port "),
         (r"(?:(?<=[a-z]):|#L)(\d+)(?:[-–]L?(\d+)|:\d+)?$", _say_lines),
         (r"#(?=\d)", " number "),
         (r"^--(?=\w)", "dash dash "),
@@ -58,9 +76,9 @@ _RULES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
         (r"(?<=\w)\.\.(?=\w)|(?<=\w )\.\.(?= \w)", " to "),
         (r"(?<!\d)\.|\.(?!\d)", " dot "),
         (_OPERATOR, lambda match: f" {OPERATORS[match[0]]} "),
-        (r"(?<=\w)<(?=\w)", " of "),
-        (r"^<(?=\d)", "under "),
-        (r"^>(?=\d)", "over "),
+        (r"(?<=\w)<(?=[^\W\d])", " of "),
+        (r"<(?=\d)", " under "),
+        (r">(?=\d)", " over "),
         (r"[/\\]", " slash "),
         (r"@", " at "),
         (r"(?<=\w)\^(?=\w)", " to the power of "),
@@ -68,6 +86,7 @@ _RULES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
         (r"[*`]", ""),
         (r"(?<!\d)[:,]|[:,](?!\d)|[_()\[\]{}<>|\"“”#$~^;!?–—]", " "),
         (r"(?<!\w)['’-]+|['’]+(?!\w)|--+", " "),
+        (r"(?:^|(?<=^dash )|(?<=slash ))a(?=$| dot | slash )", _LETTER_A),
     )
 ]
 
@@ -87,17 +106,21 @@ def say_code(code: str) -> str:
         if word == "*":
             is_wildcard = not following or previous.lower() in ("select", "import")
             said.append("star" if is_wildcard else "times")
-        elif word == "-":
-            said.append("minus")
+        elif word == "a" and (not following.isalpha() or not previous):
+            said.append(_LETTER_A)
         else:
-            said.append(OPERATORS.get(word) or say_unit(word, previous) or say_word(word, previous))
+            said.append(_CODE_OPERATORS.get(word) or say_unit(word, previous) or say_word(word, previous))
     return " ".join(filter(None, said))
 
 
 def say_word(word: str, previous: str) -> str:
     """Anything written without a space, with the sentence's own punctuation already taken off."""
+    if word == "A" and previous.lower() in ("option", "plan", "approach", "column", "variant"):
+        return _LETTER_A
     if word.isalpha():
         return _ASCII_WORD.sub(_respell, word)
+    if change := _CHANGE.fullmatch(word):
+        return f"{say_word(change[1], previous)} to {say_word(change[2], '')}"
     if word.startswith(("~", "≈")) and (about := say_quantity(word[1:], previous)):
         return about if previous.lower() in ("about", "around", "roughly") else f"about {about}"
     if word.startswith(("<", ">")) and (bound := say_quantity(word[1:], previous)):
@@ -106,7 +129,7 @@ def say_word(word: str, previous: str) -> str:
         return quantity
     if previous.lower() == "version":
         word = re.sub(r"^v(?=\d)", "", word)
-    word = _URL.sub(r" a link to \1", word)
+    word = _URL.sub(r" a link to \1", _LOCAL_URL.sub(r" \1", word))
     for pattern, replacement in _RULES:
         word = pattern.sub(replacement, word)
     return " ".join(_ASCII_WORD.sub(_respell, word).split())
@@ -127,7 +150,10 @@ def without_symbols(text: str) -> str:
 
 
 def _respell(match: re.Match[str]) -> str:
+    """espeak splits camelCase by itself, so a word is taken apart only to respell a part."""
     word = match[0]
     if respelt := RESPELLINGS.get(word.lower()):
         return respelt
-    return " ".join(RESPELLINGS.get(part.lower(), part) for part in _WORD_PART.findall(word))
+    parts = _WORD_PART.findall(word)
+    said = [RESPELLINGS.get(part.lower(), part) for part in parts]
+    return word if said == parts else " ".join(said)

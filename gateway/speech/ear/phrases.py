@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 WIDE_MARKS = "。！？，；：、"
 WIDE_CLOSERS = "」』）】》"
-_SENTENCE_MARKS = ".!?。！？।؟"
+SENTENCE_MARKS = ".!?。！？।؟"
 _CONJUNCTIONS = frozenset(
     {"and", "but", "or", "so", "because", "which", "while", "although", "unless", "when"}
 )
@@ -58,7 +58,7 @@ class Phraser:
         self._doubt = None
         if not self._is_punctuated():
             self._text += mark
-        if mark[0] in _SENTENCE_MARKS or len(self._text) > _LONG_CHARS or self._is_first_clause():
+        if mark[0] in SENTENCE_MARKS or len(self._text) > _LONG_CHARS or self._is_first_clause():
             self.close()
         elif len(self._text) >= _MIN_CLAUSE_CHARS:
             self._clauses.append((len(self._text), self._end))
@@ -93,7 +93,7 @@ class Phraser:
         return len(self._text.split()) >= _FIRST_CLAUSE_WORDS
 
     def _is_punctuated(self) -> bool:
-        return self._text.rstrip(WIDE_CLOSERS)[-1] in ",;:" + _SENTENCE_MARKS + WIDE_MARKS
+        return self._text.rstrip(WIDE_CLOSERS)[-1] in ",;:" + SENTENCE_MARKS + WIDE_MARKS
 
     def _emit(self, text: str, end: int) -> None:
         self._done.append(Phrase(text, end))

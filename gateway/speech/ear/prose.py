@@ -4,32 +4,38 @@ import re
 
 from gateway.speech.ear.lexicon import ABBREVIATIONS, OPERATORS
 from gateway.speech.ear.names import say_word, without_symbols
-from gateway.speech.ear.phrases import WIDE_CLOSERS, WIDE_MARKS, Phraser
+from gateway.speech.ear.phrases import SENTENCE_MARKS, WIDE_CLOSERS, WIDE_MARKS, Phraser
 from gateway.speech.ear.quantities import AMOUNT, SCALE, say_unit
 
 _OPENERS = "([{\"'“‘„«*_`"
-_MARKS = ".!?…,;:—–" + WIDE_MARKS
+_MARKS = "…,;:—–" + SENTENCE_MARKS + WIDE_MARKS
 _CLOSERS = ")]}\"'”’»*_`~" + WIDE_CLOSERS
 _DASHES = {"-", "--", "–", "—", "|", "·", "•"}
-_INITIALS = re.compile(r"(?:[^\W\d_]\.)+[^\W\d_]|etc")
+# A full stop after one of these may or may not end the sentence.
+_SHORTENED = re.compile(r"(?:[^\W\d_]\.)+[^\W\d_]|etc|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec|Inc|Fig")
 _CALL_END = re.compile(r"\w\([^()]*$")
 
 
 class Prose:
-    def __init__(self, phraser: Phraser) -> None:
+    def __init__(self, phraser: Phraser, start: int) -> None:
         self._phraser = phraser
+        self._end = start
         self._previous = ""  # the word before, as written
         self._amount: tuple[str, int] | None = None  # "$5" and its end, while "million" may follow
 
     def add(self, text: str, end: int, *, spaced: bool) -> None:
-        for word in without_symbols(text).split():
+        words = without_symbols(text).split()
+        for count, word in enumerate(words, 1):
+            # A link or a code span has been said only once its last word has.
+            if count == len(words):
+                self._end = end
             if self._amount and SCALE.match(word):
                 word, self._amount = self._amount[0] + word, None
             self._release_amount()
             if AMOUNT.fullmatch(word):
-                self._amount = word, end
+                self._amount = word, self._end
             else:
-                self._say(word, end, spaced=spaced)
+                self._say(word, self._end, spaced=spaced)
             spaced = True
 
     def close(self) -> None:
@@ -40,6 +46,7 @@ class Prose:
     def mention(self, sentence: str, end: int) -> None:
         self.close()
         self._phraser.mention(sentence, end)
+        self._end = end
 
     def _release_amount(self) -> None:
         if self._amount:
@@ -68,10 +75,13 @@ class Prose:
         if not marks and ")" in after and not _CALL_END.search(core):
             marks = [","]
 
-        abbreviation = ABBREVIATIONS.get(core.lower() + after[:1]) or ABBREVIATIONS.get(core.lower())
-        if abbreviation and marks[:1] == ["."] and core.lower() + "." in ABBREVIATIONS:
+        is_shortened = after[:1] == "." and _SHORTENED.fullmatch(core) is not None
+        if after[:1] == "." and (spoken := ABBREVIATIONS.get(core.lower() + ".")):
             marks.pop(0)
-        spoken = abbreviation or say_unit(core, previous) or say_word(core, previous)
+        elif is_shortened:
+            spoken = core
+        else:
+            spoken = ABBREVIATIONS.get(core.lower()) or say_unit(core, previous) or say_word(core, previous)
         wide_closers = "".join(mark for mark in after if mark in WIDE_CLOSERS)
         if spoken:
             self._phraser.add(spoken if marks else spoken + wide_closers, end, spaced=spaced)
@@ -79,7 +89,7 @@ class Prose:
             return
         if marks[-1] == "…" or marks[-2:] == [".", "."]:
             self._phraser.doubt(",")
-        elif marks == ["."] and _INITIALS.fullmatch(core):
+        elif marks == ["."] and is_shortened:
             self._phraser.doubt("")
         else:
             self._phraser.punctuate("," if marks[-1] in "—–" else marks[-1] + wide_closers, end)

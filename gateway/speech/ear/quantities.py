@@ -15,14 +15,18 @@ _MONEY = re.compile(rf"({_CURRENCY})({_NUMBER})(?:[-–]{_CURRENCY}?({_NUMBER}))
 _MEASURE = re.compile(rf"({_NUMBER})(?:[-–]({_NUMBER}))?([a-zA-Zµμ%×]*)(?:/([a-z]+))?")
 _DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)(?:T(\d\d:\d\d)\S*)?")
 _DOTTED = re.compile(r"\d+(?:\.(?:\d+|x\b))+")
+_DURATION = re.compile(r"(\d+)([hm])([\d.]+)[ms]")
 _OUT_OF = re.compile(r"(\d+)/(\d+)")
 
 
 def say_quantity(word: str, previous: str) -> str:
-    """The word as a date, a sum of money, a measure or a range, or "" if it is none of them."""
+    """The word as a date, a duration, a sum of money, a measure or a range, or "" if it is none of them."""
     if match := _DATE.fullmatch(word):
         year, month, day, time = match.groups()
         return f"{MONTHS[int(month) - 1]} {int(day)} {year}" + (f" at {time}" if time else "")
+    if match := _DURATION.fullmatch(word):
+        large, small = ("hr", "min") if match[2] == "h" else ("min", "s")
+        return f"{match[1]} {say_unit(large, match[1])} {match[3]} {say_unit(small, match[3])}"
     if match := _MONEY.fullmatch(word):
         return _say_money(*match.groups())
     if (match := _OUT_OF.fullmatch(word)) and int(match[1]) <= int(match[2]):

@@ -34,7 +34,7 @@ class Ear:
 
     def _begin_message(self) -> None:
         self._phraser = Phraser()
-        self._source = Hidden(Blocks(Inline(Prose(self._phraser))))
+        self._source = Hidden(Blocks(Inline(Prose(self._phraser, self._fed))))
 
 
 def for_the_ear(text: str) -> list[Phrase]:
