@@ -4,10 +4,13 @@ import { setImmediate } from "node:timers/promises";
 import { createContext, Script } from "node:vm";
 
 const SLICE_MS = 10;
-const BUDGET_MS = 5000;
+const BUDGET_MS = 8000;
 const MATCH_TIMEOUT_MS = 1000;
 
-/** Gives a check for a long loop to await at each step. It lets other work run, and is false once time is up. */
+/**
+ * Gives a check for a long loop to await at each step. It lets other work run, and is false once
+ * time is up.
+ */
 export function startBudget(signal?: AbortSignal): () => Promise<boolean> {
   const start = performance.now();
   let sliceStart = start;
@@ -24,7 +27,10 @@ export function startBudget(signal?: AbortSignal): () => Promise<boolean> {
 const context = createContext();
 const callMatch = new Script("match()");
 
-/** Runs code that uses the model's pattern. Only a script's timeout can stop a regex that backtracks without end. */
+/**
+ * Runs code that uses the model's pattern. Only a script's timeout can stop a regex that backtracks
+ * without end.
+ */
 export function boundedMatch<Result>(match: () => Result): Result {
   context.match = match;
   try {

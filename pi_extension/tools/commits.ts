@@ -1,4 +1,7 @@
-/** Turns refs into commits. Blobs and trees are never accepted: they have no name for the secret rule to judge. */
+/**
+ * Turns refs into commits. Blobs and trees are never accepted: they have no name for the secret
+ * rule to judge.
+ */
 
 import { GitError, literal, type Repo } from "./git.ts";
 
@@ -21,7 +24,8 @@ export function splitRange(ref: string): string[] {
 
 /** The latest `count` commits of a ref or a range; with a path, those that touch it. */
 export async function listCommits(repo: Repo, ref: string, count: number, path?: string): Promise<Commit[]> {
-  if (/^-|[:\p{Cc}]/u.test(ref)) throw new Error(`${JSON.stringify(ref)} is not a branch, a tag or a commit.`);
+  if (/^-|[:\p{Cc}]/u.test(ref))
+    throw new Error(`${JSON.stringify(ref)} is not a branch, a tag or a commit.`);
   const { text } = await repo.git(
     "rev-list",
     `--max-count=${count}`,
@@ -48,7 +52,9 @@ export async function findCommit(repo: Repo, ref: string): Promise<Commit> {
   if (ref.includes("..")) throw new Error(`${ref} is a range: name one commit, or use git_diff.`);
   const [commit] = await listCommits(repo, ref, 1);
   if (commit) return commit;
-  throw new Error(ref === "HEAD" ? "There are no commits yet." : `${ref} is not a branch, a tag or a commit.`);
+  throw new Error(
+    ref === "HEAD" ? "There are no commits yet." : `${ref} is not a branch, a tag or a commit.`,
+  );
 }
 
 /** What a first commit is compared with. Its id depends on the repository's hash function. */

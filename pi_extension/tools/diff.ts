@@ -1,4 +1,7 @@
-/** Diffs in two steps: learn which files changed, then ask for the patches of only those that may be shown. */
+/**
+ * Diffs in two steps: learn which files changed, then ask for the patches of only those that may be
+ * shown.
+ */
 
 import { isWithin } from "./fence.ts";
 import { literal, type Repo } from "./git.ts";
@@ -12,11 +15,15 @@ const MAX_FILES = 100;
 const OPTIONS = ["-r", "--relative", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"];
 // Finds a secret under a new name. Past 100 × 100 pairs of files, git looks for exact copies only.
 const FIND_SOURCES = ["-C", "--find-copies-harder", "-l100"];
+// A pathspec that matches nothing, but has git enter every folder. When diff-index can skip folders, it
+// takes time that grows with the square of the index: 8 s in place of 30 ms for 100,000 files.
+const EVERY_FOLDER = ":(top)*/.git";
 
 interface Change {
   /** The path, preceded by its source if it was renamed or copied. */
   paths: string[];
   size: string;
+  isSecret: boolean;
 }
 
 function parseNumstat(text: string): Change[] {
@@ -24,20 +31,32 @@ function parseNumstat(text: string): Change[] {
     ([, added, removed, source, path = ""]) => ({
       paths: source ? [source, path] : [path],
       size: added === "-" ? "binary" : `+${added} -${removed}`,
+      isSecret: isSecret(path) || (source !== undefined && isSecret(source)),
     }),
   );
 }
 
-/** A summary and a patch from one commit to another, or to the working tree. Empty if nothing under `path` changed. */
-export async function diff(repo: Repo, from: string, to: string | undefined, path: string): Promise<string[]> {
+/**
+ * A summary and a patch from one commit to another, or to the working tree. Empty if nothing under
+ * `path` changed.
+ */
+export async function diff(
+  repo: Repo,
+  from: string,
+  to: string | undefined,
+  path: string,
+): Promise<string[]> {
   // Plumbing, because `git diff` rewrites the index and obeys the repository's display settings.
   const compare = (options: string[], pathspecs: string[]) =>
-    repo.git(to ? "diff-tree" : "diff-index", ...OPTIONS, ...options, from, ...(to ? [to] : []), "--", ...pathspecs);
+    to
+      ? repo.git("diff-tree", ...OPTIONS, ...options, from, to, "--", ...pathspecs)
+      : repo.git("diff-index", ...OPTIONS, ...options, from, "--", ...pathspecs, EVERY_FOLDER);
 
   // The whole project is compared, as a file's source may lie outside `path`.
   const numstat = await compare(["--numstat", "-z", ...FIND_SOURCES], ["."]);
-  const changes = parseNumstat(numstat.text).filter(({ paths }) => paths.some((each) => isWithin(path, each)));
-  const allowed = changes.filter(({ paths }) => !paths.some(isSecret));
+  const all = parseNumstat(numstat.text);
+  const changes = all.filter(({ paths }) => paths.some((each) => isWithin(path, each)));
+  const allowed = changes.filter((change) => !change.isSecret);
   const shown = allowed.slice(0, MAX_FILES);
 
   const summary = shown.map(({ paths, size }) => `${paths.join(" => ")} (${size})`);
@@ -45,10 +64,14 @@ export async function diff(repo: Repo, from: string, to: string | undefined, pat
     summary.push(`[${allowed.length - shown.length} more files changed. Give a path to see them.]`);
   }
   if (numstat.cut) summary.push("[More files changed than can be listed.]");
-  if (changes.length > allowed.length) summary.push(`[Secret files left out: ${changes.length - allowed.length}.]`);
+  if (changes.length > allowed.length)
+    summary.push(`[Secret files left out: ${changes.length - allowed.length}.]`);
   if (shown.length === 0) return summary;
 
   // A file's name also matches all that is in a folder which took its place.
-  const pathspecs = shown.flatMap(({ paths }) => paths).flatMap((each) => [literal(each), `:(exclude,literal)${each}/`]);
+  const secrets = all.filter((change) => change.isSecret).flatMap(({ paths }) => paths);
+  const names = shown.flatMap(({ paths }) => paths);
+  const unsafe = names.filter((name) => numstat.cut || secrets.some((secret) => isWithin(name, secret)));
+  const pathspecs = [...names.map(literal), ...unsafe.map((name) => `:(exclude,literal)${name}/`)];
   return [...summary, "", ...shownLines(await compare(["--patch", "-M", "--submodule=short"], pathspecs))];
 }

@@ -35,7 +35,10 @@ export const listDir = readingTool("list_dir", "List a folder.", { path: FOLDER 
 export const tree = readingTool(
   "tree",
   "Outline a folder and the folders in it.",
-  { path: FOLDER, depth: Type.Optional(Type.Integer({ description: `Levels to show (default ${DEFAULT_DEPTH})` })) },
+  {
+    path: FOLDER,
+    depth: Type.Optional(Type.Integer({ description: `Levels to show (default ${DEFAULT_DEPTH})` })),
+  },
   (project, { path, depth }) => outline(project, path, Math.max(depth || DEFAULT_DEPTH, 1)),
 );
 
@@ -47,6 +50,8 @@ export const globFind = readingTool(
     const regex = compileGlob(fenceName(project.root, pattern));
     const { entries, notes } = await walk(project, ".");
     const found = boundedMatch(() => entries.filter(({ path }) => regex.test(path)));
-    return notes.concat(found.length > 0 ? found.map((entry) => entry.path + slash(entry)) : "No files match.");
+    return notes.concat(
+      found.length > 0 ? found.map((entry) => entry.path + slash(entry)) : "No files match.",
+    );
   },
 );

@@ -44,7 +44,8 @@ function environment(top: string, settings: Setting[]): NodeJS.ProcessEnv {
     GIT_OPTIONAL_LOCKS: "0",
     // A replacement could put a secret's content under a harmless name.
     GIT_NO_REPLACE_OBJECTS: "1",
-    // A partial clone fetches missing objects through a program of its choice. An older git knows only the second.
+    // A partial clone fetches missing objects through a program of its choice. An older git knows
+    // only the second.
     GIT_NO_LAZY_FETCH: "1",
     GIT_ALLOW_PROTOCOL: "",
     LC_ALL: "C",
@@ -68,7 +69,8 @@ function run({ root, signal }: Project, env: NodeJS.ProcessEnv, args: string[]):
       if (!error || cut) resolve({ text: stdout.toString(), cut });
       else if (error.code === "ENOENT") reject(new Error("git is not installed."));
       else if (error.killed) reject(new Error(`git took more than ${TIMEOUT_S} seconds: ask for less.`));
-      else if (typeof error.code !== "number") reject(new Error(`git was stopped (${error.signal ?? error.code}).`));
+      else if (typeof error.code !== "number")
+        reject(new Error(`git was stopped (${error.signal ?? error.code}).`));
       else reject(new GitError(`git failed: ${/^fatal: (.*)/m.exec(stderr.toString())?.[1] ?? error.code}`));
     }).stdin?.end();
   });
@@ -81,7 +83,12 @@ function findTop(folder: string): string | undefined {
 
 /** Git has no switch that turns all filters off, so each one that is configured is emptied by name. */
 async function withoutFilters(project: Project, top: string): Promise<Setting[]> {
-  const { text, cut } = await run(project, environment(top, SETTINGS), ["config", "--list", "--name-only", "-z"]);
+  const { text, cut } = await run(project, environment(top, SETTINGS), [
+    "config",
+    "--list",
+    "--name-only",
+    "-z",
+  ]);
   const keys = text.split("\0").filter((key) => key.startsWith("filter."));
   if (cut || keys.some((key) => key.includes("\uFFFD"))) {
     throw new Error("The repository's config has a filter that cannot be turned off, so git is not run.");

@@ -36,7 +36,9 @@ export const gitLog = readingTool(
       for (const end of splitRange(ref)) await findCommit(repo, end);
       return ["No commits match."];
     }
-    return commits.map(({ id, date, author, message }) => `${shortId(id)} ${date} ${author}: ${message.split("\n")[0]}`);
+    return commits.map(
+      ({ id, date, author, message }) => `${shortId(id)} ${date} ${author}: ${message.split("\n")[0]}`,
+    );
   },
 );
 
@@ -73,7 +75,8 @@ export const gitShow = readingTool(
     const changes = await diff(repo, firstParent ?? (await emptyTree(repo)), id, path);
     if (changes.length === 0) {
       // The message of such a commit is about another project.
-      if (repo.isSubfolder) return [`Commit ${shortId(id)} changed nothing here. git_log lists those that did.`];
+      if (repo.isSubfolder)
+        return [`Commit ${shortId(id)} changed nothing here. git_log lists those that did.`];
       changes.push("No changes.");
     }
     return [`Commit ${shortId(id)} by ${author}, ${date}`, "", ...splitLines(message), "", ...changes];
@@ -83,9 +86,13 @@ export const gitShow = readingTool(
 async function untracked(repo: Repo, path: string): Promise<string[]> {
   const { text } = await repo.git("ls-files", "-z", "--others", "--exclude-standard", "--", literal(path));
   // The last piece is empty, or else a name that was cut short.
-  const names = text.split("\0").slice(0, -1).filter((name) => !isSecret(name));
+  const names = text
+    .split("\0")
+    .slice(0, -1)
+    .filter((name) => !isSecret(name));
   const lines = names.slice(0, MAX_UNTRACKED).map((name) => `${name} (new, untracked)`);
-  if (names.length > lines.length) lines.push(`[${names.length - lines.length} more untracked. Give a path to see them.]`);
+  if (names.length > lines.length)
+    lines.push(`[${names.length - lines.length} more untracked. Give a path to see them.]`);
   return lines;
 }
 
@@ -142,7 +149,8 @@ export const gitBlame = readingTool(
   { path: Type.String() },
   async (project, args) => {
     const path = fence(project.root, args.path);
-    if (readText(project.root, path).cut) throw new Error(`${path} is over ${MAX_TEXT_MB} MB, too big to blame.`);
+    if (readText(project.root, path).cut)
+      throw new Error(`${path} is over ${MAX_TEXT_MB} MB, too big to blame.`);
     const repo = await openRepo(project);
     const { text, cut } = await repo
       .git("blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file", "--", `./${path}`)

@@ -11,7 +11,8 @@ export async function projectInstructions(cwd: string): Promise<string> {
       const { root } = openProject(cwd);
       const lines = splitLines(readText(root, fence(root, name)).text);
       const shown = fit(lines);
-      if (shown.length < lines.length) shown.push(`[For more, read_file ${name} with offset=${shown.length + 1}.]`);
+      if (shown.length < lines.length)
+        shown.push(`[For more, read_file ${name} with offset=${shown.length + 1}.]`);
       return shown.join("\n");
     } catch {
       // A file that is fenced off counts as absent.

@@ -30,7 +30,9 @@ function saveFolder(root: string, savePath: string): string {
   } catch {
     // The fence's own words would put the blame on the note's path.
   }
-  throw new Error(`The save path "${savePath}" cannot hold notes: it must be a plain folder inside the project.`);
+  throw new Error(
+    `The save path "${savePath}" cannot hold notes: it must be a plain folder inside the project.`,
+  );
 }
 
 function notePath(root: string, folder: string, asked: string): string {
@@ -40,7 +42,8 @@ function notePath(root: string, folder: string, asked: string): string {
   if (!isWithin(folder, dirname(path))) throw new Error(`Notes go in ${folder}: give just a file name.`);
   if (isDotPath(path)) throw new Error("No part of a note's path may start with a dot.");
   if (!/\.(?:md|txt)$/.test(name)) throw new Error("A note's name must end in .md or .txt.");
-  if (INSTRUCTION_FILE.test(name)) throw new Error(`Agents take ${basename(path)} as instructions: choose another name.`);
+  if (INSTRUCTION_FILE.test(name))
+    throw new Error(`Agents take ${basename(path)} as instructions: choose another name.`);
   return path;
 }
 
@@ -50,7 +53,8 @@ function makeFolder(root: string, folder: string): void {
   makeFolder(root, dirname(folder));
   const stats = lstatSync(join(root, folder), { throwIfNoEntry: false });
   if (!stats) mkdirSync(join(root, folder));
-  else if (!stats.isDirectory()) throw new Error(`${folder} is a symlink or a file, so no note can be saved in it.`);
+  else if (!stats.isDirectory())
+    throw new Error(`${folder} is a symlink or a file, so no note can be saved in it.`);
 }
 
 /** Creating exclusively never opens what is already there, be it an older note, a symlink or a hard link. */
@@ -87,7 +91,9 @@ export function writeFile(savePath: SavePath): ToolDefinition<typeof PARAMETERS>
       if (Buffer.byteLength(args.content) > MAX_NOTE_BYTES) throw new Error("A note can hold 1 MB at most.");
       makeFolder(root, dirname(path));
       const saved = create(root, path, args.content);
-      return result(saved === path ? `Saved ${saved}.` : `${path} already exists and was kept. Saved ${saved} instead.`);
+      return result(
+        saved === path ? `Saved ${saved}.` : `${path} already exists and was kept. Saved ${saved} instead.`,
+      );
     },
   };
 }

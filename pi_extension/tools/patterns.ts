@@ -33,7 +33,9 @@ function compile(source: string, flags: string, what: string): RegExp {
 
 export function compileRegex(pattern: string, ignoreCase: boolean): RegExp {
   const [inlineFlags = ""] = /^\(\?[ims]+\)/.exec(pattern) ?? [];
-  const source = pattern.slice(inlineFlags.length).replace(/\\.|\[:\w+:\]|\(\?P</g, (word) => DIALECT[word] ?? word);
+  const source = pattern
+    .slice(inlineFlags.length)
+    .replace(/\\.|\[:\w+:\]|\(\?P</g, (word) => DIALECT[word] ?? word);
   // Unicode mode rejects needless escapes such as `\-`, so it is on only where it is needed.
   const flags = (ignoreCase || inlineFlags.includes("i") ? "i" : "") + (/\\p\{/i.test(source) ? "u" : "");
   return compile(source, flags, "regular expression");
@@ -43,9 +45,11 @@ const WILDCARDS: Record<string, string> = { "**/": "(?:.*/)?", "**": ".*", "*": 
 
 function globSource(glob: string): string {
   return glob.replace(/\*\*\/?|\[[^\]]+\]|\{[^{}]*\}|\\?\W/g, (word) => {
-    if (word.length > 2 && word.startsWith("{")) return `(?:${word.slice(1, -1).split(",").map(globSource).join("|")})`;
+    if (word.length > 2 && word.startsWith("{"))
+      return `(?:${word.slice(1, -1).split(",").map(globSource).join("|")})`;
     // Brackets are a set of characters, or else part of a name, as in `pages/[id].tsx`.
-    if (word.length > 2 && word.startsWith("[")) return `(?:${word.replace("[!", "[^")}|${word.replace(/\W/g, "\\$&")})`;
+    if (word.length > 2 && word.startsWith("["))
+      return `(?:${word.replace("[!", "[^")}|${word.replace(/\W/g, "\\$&")})`;
     return WILDCARDS[word] ?? `\\${word.at(-1)}`;
   });
 }

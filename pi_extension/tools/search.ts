@@ -13,7 +13,7 @@ import { walk } from "./walk.ts";
 const MAX_MATCHES = 1000;
 const EXCERPT_CHARS = 240;
 // Each bounded match starts a watchdog thread, which costs more than searching a small file.
-const BATCH_FILES = 200;
+const BATCH_FILES = 500;
 const BATCH_CHARS = 500_000;
 
 interface File extends Text {
@@ -62,11 +62,13 @@ async function search(project: Project, batches: Iterable<File[]>, regex: RegExp
   const hasTime = startBudget(project.signal);
   const found: string[] = [];
   for (const batch of batches) {
-    if (!(await hasTime())) return [`[Time ran out before ${batch[0]?.path}. Give a narrower path.]`, ...found];
+    if (!(await hasTime()))
+      return [`[Time ran out before ${batch[0]?.path}. Give a narrower path.]`, ...found];
     boundedMatch(() => {
       for (const match of matchesIn(batch, regex)) if (found.push(match) === MAX_MATCHES) break;
     });
-    if (found.length === MAX_MATCHES) return [`[Stopped at ${MAX_MATCHES} matches. Narrow the search.]`, ...found];
+    if (found.length === MAX_MATCHES)
+      return [`[Stopped at ${MAX_MATCHES} matches. Narrow the search.]`, ...found];
   }
   return found.length > 0 ? found : ["No matches."];
 }
@@ -83,7 +85,8 @@ export const grepSearch = readingTool(
     const { root } = project;
     const regex = compileRegex(args.pattern, args.case_insensitive ?? false);
     const path = fence(root, args.path ?? "");
-    if (!statSync(join(root, path)).isDirectory()) return search(project, [[{ path, ...readText(root, path) }]], regex);
+    if (!statSync(join(root, path)).isDirectory())
+      return search(project, [[{ path, ...readText(root, path) }]], regex);
     const { entries, notes } = await walk(project, path);
     const paths = entries.filter(({ kind }) => kind === "file").map((entry) => entry.path);
     return notes.concat(await search(project, readBatches(root, paths), regex));

@@ -43,7 +43,8 @@ export function readText(root: string, path: string): Text {
     if (!stats.isFile()) throw new Error(`${path} is not a regular file.`);
     scratch ??= Buffer.allocUnsafe(MAX_TEXT_BYTES);
     let size = readSync(file, scratch, 0, SNIFF_BYTES, 0);
-    if (isBinary(scratch.subarray(0, size))) throw new Error(`${path} is a binary file of ${stats.size} bytes.`);
+    if (isBinary(scratch.subarray(0, size)))
+      throw new Error(`${path} is a binary file of ${stats.size} bytes.`);
     if (size < stats.size) size += readSync(file, scratch, size, MAX_TEXT_BYTES - size, size);
     return { text: scratch.toString("utf8", 0, size), cut: stats.size > MAX_TEXT_BYTES };
   } finally {

@@ -36,7 +36,14 @@ function prefixOf(folder: string): string {
 async function ignoredIn(project: Project, folder: string): Promise<IsIgnored> {
   try {
     const repo = await openRepo({ ...project, root: join(project.root, folder) });
-    const { text } = await repo.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory");
+    const { text } = await repo.git(
+      "ls-files",
+      "-z",
+      "--others",
+      "--ignored",
+      "--exclude-standard",
+      "--directory",
+    );
     const ignored = new Set(text.split("\0").map((name) => prefixOf(folder) + name.replace(/\/$/, "")));
     return (path) => ignored.has(path);
   } catch {
@@ -87,5 +94,8 @@ export async function walk(project: Project, start: string, maxDepth = Infinity)
 
   await visit(start, 1);
   const sawAll = isComplete && entries.length < MAX_ENTRIES;
-  return { entries, notes: sawAll ? [] : ["[There are too many files to go through. Give a narrower path.]"] };
+  return {
+    entries,
+    notes: sawAll ? [] : ["[There are too many files to go through. Give a narrower path.]"],
+  };
 }
