@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 from gateway.errors import StartError
 
 
-def cached(name: str, build: Callable[[Path], None]) -> Path:
+def cached(name: str, build: Callable[[Path], object]) -> Path:
     """The folder of this name. `build` fills it once; an interrupted build leaves nothing that counts."""
     folder = user_cache_path("orderwire") / name
     if folder.is_dir():

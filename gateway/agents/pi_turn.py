@@ -62,7 +62,7 @@ class PiTurn:
             yield Text(delta)
         elif not self._said.startswith(self._message):
             said, self._said = self._said, ""
-            shared = os.path.commonprefix([said, self._message])
+            shared = os.path.commonprefix([said, self._message])  # noqa: RUF071
             if shared != said:
                 # The retry took another course: go on from the first sentence that differs.
                 whole = _WHOLE_SENTENCES.match(shared)

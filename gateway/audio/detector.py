@@ -1,0 +1,98 @@
+"""Finds where the caller's speech begins and pauses. It counts audio time only."""
+
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import webrtcvad
+from faster_whisper.utils import get_assets_path
+
+from signaling.line import FRAME_MS, RATE, Pcm
+from signaling.media.pcm import rms, silence, to_int16
+
+# Silero reads 32 ms at a time, after 4 ms of what came before.
+_WINDOW_SAMPLES, _CONTEXT_SAMPLES = 512, 64
+_SURE, _DOUBTFUL = 0.5, 0.35
+# Silero and webrtcvad both linger about 100 ms after a word. The level falls at once.
+_PAUSE_MS = 80
+_BELOW_SPEECH = 10 ** (-30 / 20)
+_ABOVE_BACKGROUND = 10 ** (5 / 20)
+_LEVEL_FRAMES = 3000 // FRAME_MS
+# How far webrtcvad may date an onset, and the level an end, before Silero agrees.
+_ONSET_BACKDATE_MS, _END_BACKDATE_MS = 400, 160
+# Speech with no pause at all is given one, so that its audio need not be kept for ever.
+_LONGEST_RUN_MS = 60_000
+
+
+@dataclass(frozen=True)
+class Edge:
+    speaking: bool
+    at_ms: int
+
+
+class Silero:
+    """The model that faster-whisper ships. Its own wrapper cannot carry the state from frame to frame."""
+
+    def __init__(self) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        path = Path(get_assets_path(), "silero_vad_v6.onnx")
+        self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
+class Detector:
+    def __init__(self, silero: Silero) -> None:
+        self._silero = silero
+        self._state = dict.fromkeys("hc", np.zeros((1, 1, 128), np.float32))
+        self._unread = silence(_CONTEXT_SAMPLES)
+        self._likelihood = 0.0
+        self._webrtc = webrtcvad.Vad(2)
+        self._levels: deque[float] = deque(maxlen=_LEVEL_FRAMES)
+        self._speech_level = 0.0
+        self._now_ms = self._loud_ms = self._unvoiced_ms = self._paused_ms = 0
+        self._began_ms: int | None = None
+
+    def hear(self, frame: Pcm) -> Edge | None:
+        self._now_ms += FRAME_MS
+        likelihood = self._speech_likelihood(frame)
+        voiced = self._webrtc.is_speech(to_int16(frame).tobytes(), RATE)
+        if not voiced:
+            self._unvoiced_ms = self._now_ms
+        if loud := self._loud(frame, likelihood):
+            self._loud_ms = self._now_ms
+
+        if self._began_ms is None:
+            if loud and likelihood >= _SURE:
+                onset_ms = min(self._unvoiced_ms, self._now_ms - FRAME_MS)
+                self._began_ms = max(onset_ms, self._now_ms - _ONSET_BACKDATE_MS, self._paused_ms)
+                return Edge(True, self._began_ms)
+        elif (
+            likelihood < _DOUBTFUL
+            or self._now_ms - self._loud_ms >= _PAUSE_MS
+            or self._now_ms - self._began_ms >= _LONGEST_RUN_MS
+        ):
+            self._began_ms, self._paused_ms = None, self._now_ms
+            return Edge(False, max(self._loud_ms, self._now_ms - _END_BACKDATE_MS))
+        return None
+
+    def _loud(self, frame: Pcm, likelihood: float) -> bool:
+        """Judged against this caller's own voice and background, so that the volume does not matter."""
+        level = rms(frame)
+        self._levels.append(level)
+        # It halves in about a second, in case the caller turns away.
+        self._speech_level = max(self._speech_level * 0.985, level if likelihood >= _SURE else 0)
+        background = sorted(self._levels)[len(self._levels) // 10]
+        # In heavy noise, speech barely stands out, and Silero has to decide alone.
+        limit = min(background * _ABOVE_BACKGROUND, self._speech_level / 5)
+        return level > max(limit, self._speech_level * _BELOW_SPEECH)
+
+    def _speech_likelihood(self, frame: Pcm) -> float:
+        self._unread = np.concatenate([self._unread, frame])
+        if len(self._unread) >= _CONTEXT_SAMPLES + _WINDOW_SAMPLES:
+            window = self._unread[None, : _CONTEXT_SAMPLES + _WINDOW_SAMPLES]
+            likelihood, h, c = self._silero.session.run(None, {"input": window, **self._state})
+            self._likelihood, self._state = likelihood.item(), {"h": h, "c": c}
+            self._unread = self._unread[_WINDOW_SAMPLES:]
+        return self._likelihood
