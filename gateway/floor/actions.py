@@ -1,0 +1,61 @@
+"""What the floor decides."""
+
+from dataclasses import dataclass
+
+from gateway.floor.events import Span
+
+
+@dataclass(frozen=True)
+class Transcribe:
+    span: Span
+
+
+@dataclass(frozen=True)
+class StopTranscribing:
+    """The caller went on, and a longer span will follow."""
+
+    span: Span
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Gives the chat a turn. It takes the place of a withdrawn draft, whose words it includes."""
+
+    text: str
+    draft: bool
+    speech_ended_ms: int
+
+
+@dataclass(frozen=True)
+class Confirm:
+    """The draft is a turn from now on."""
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    """Rolls the draft back and discards its reply."""
+
+
+@dataclass(frozen=True)
+class KeepUnfinished:
+    """Stores words without running them. Like Ask, it takes the place of a withdrawn draft."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Pause:
+    pass
+
+
+@dataclass(frozen=True)
+class Play:
+    pass
+
+
+@dataclass(frozen=True)
+class DropReply:
+    """Discards the rest of the reply that was being spoken."""
+
+
+Action = Transcribe | StopTranscribing | Ask | Confirm | Withdraw | KeepUnfinished | Pause | Play | DropReply

@@ -1,0 +1,83 @@
+"""What kind of thing the caller said. Whisper ends most things with a full stop, so the words decide."""
+
+import re
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    # A question, a command, or an answer to the agent's question.
+    REQUEST = auto()
+    STATEMENT = auto()
+    UNFINISHED = auto()
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_FILLERS = _set("um umm uh uhh er erm ah eh hmm hm")
+_LEAD_INS = _FILLERS | _set(
+    "okay ok alright right so and but now then well hey hi oh please also just yes yeah no"
+)
+_QUESTION_OPENERS = _set(
+    "what what's whats which who who's whose when when's where where's why how how's is isn't are aren't was "
+    "wasn't were do does doesn't did didn't can can't could should would will won't has have any"
+)
+_COMMANDS_THAT_NEED_AN_OBJECT = _set(
+    "activate add analyze ask blame build call change check close commit compare copy count create define "
+    "delete describe diff don't edit fetch find fix get give go grep jot keep let let's list load lock look "
+    "make mark move name note open outline print pull push put read record refactor remember remind remove "
+    "rename replace review run save say scan search see send set show speak spell start summarize summarise "
+    "switch take talk teach tell test trace translate turn unlock update use verify walk write"
+)
+_COMMANDS = _COMMANDS_THAT_NEED_AN_OBJECT | _set(
+    "cancel continue elaborate explain help next pause repeat resume skip stop try undo"
+)
+# No sentence ends in these.
+_DANGLING = _FILLERS | _set(
+    "a an the my your our their its and or but because if whether than although unless whose "
+    "i i'm i'd i've we're let's don't very called named"
+)
+# A question can end in these ("what is it for?"), but little else does.
+_PREPOSITIONS = _set("about at between by for from in into like of to under with without is are was were")
+_ANSWERS = _set("yes yeah yep yup sure no nope nah okay ok please thanks correct")
+_BACKCHANNELS = _FILLERS | _set(
+    "okay ok kay mm mmm mhm mmhmm hum huh yeah yep yup yes right alright all sure cool nice good great "
+    "i see got it gotcha oh aha"
+)
+_STOP_WORDS = _set("stop wait no nope enough quiet shut hold hang")
+_AROUND_STOP_WORDS = _LEAD_INS | _set("up on it that's there talking be a second sec moment minute thanks")
+_SHORT_ANSWER_WORDS = 4
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+(?:'\w+)?", text.lower().replace("’", "'"))
+
+
+def kind_of(text: str, answers_a_question: bool) -> Kind:
+    sentence = re.split(r"(?<=[.?!])\s+", text.strip())[-1]
+    said = words(sentence)
+    if not said or said[-1] in _DANGLING or sentence.endswith((",", "...", "…", "-", "—")):
+        return Kind.UNFINISHED
+    core = next((said[at:] for at, word in enumerate(said) if word not in _LEAD_INS), [])
+    asks = sentence.endswith(("?", "？"))
+    if core and core[-1] in _PREPOSITIONS and not (asks and len(core) > 3 and core[0] in _QUESTION_OPENERS):
+        return Kind.UNFINISHED
+    if len(core) == 1 and core[0] in _COMMANDS_THAT_NEED_AN_OBJECT:
+        return Kind.UNFINISHED
+    if asks or (len(core) > 1 and core[0] in _QUESTION_OPENERS) or (core and core[0] in _COMMANDS):
+        return Kind.REQUEST
+    if answers_a_question and len(words(text)) <= _SHORT_ANSWER_WORDS and said[0] in _ANSWERS:
+        return Kind.REQUEST
+    return Kind.STATEMENT
+
+
+def is_backchannel(text: str) -> bool:
+    """What a listener says to show that they follow."""
+    said = words(text)
+    return len(said) <= _SHORT_ANSWER_WORDS and set(said) <= _BACKCHANNELS and "?" not in text
+
+
+def is_stop(text: str) -> bool:
+    said = set(words(text))
+    return bool(said & _STOP_WORDS) and said <= _STOP_WORDS | _AROUND_STOP_WORDS

@@ -1,0 +1,22 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Timing:
+    # The silence after a question, a command or an answer before a reply may start.
+    request_wait_ms: int = 300
+    # After a statement or a number. Three in four pauses inside a turn are shorter than 1.1 s.
+    statement_wait_ms: int = 1300
+    # After a filler or half a phrase.
+    unfinished_wait_ms: int = 2400
+    # The agent is asked this long before the wait ends. Any earlier would pay for many more drafts.
+    draft_lead_ms: int = 500
+    # Speech that starts within this long of the last word belongs to the same turn.
+    reopen_ms: int = 2000
+    # The silence after a cough or an "okay" before the reply goes on.
+    resume_ms: int = 300
+    # Whisper gets this much from before the onset, since detectors miss a soft first sound.
+    preroll_ms: int = 400
+    # A span this long is not transcribed again if it ended in a pause that long. So a long
+    # request costs no more at its end than a short one, and cuts fall between words.
+    settling_ms: tuple[tuple[int, int], ...] = ((5000, 260), (14_000, 140), (22_000, 0))

@@ -1,0 +1,48 @@
+"""What the caller is saying now: its spans of audio, and the words found in them."""
+
+from gateway.floor.actions import Action, StopTranscribing, Transcribe
+from gateway.floor.events import Span
+from gateway.floor.timing import Timing
+
+
+class Utterance:
+    def __init__(self, start_ms: int, over_reply: bool, timing: Timing) -> None:
+        self.over_reply = over_reply
+        # The words of the draft that this reopened. None while it may be just a noise or an "okay".
+        self.earlier: str | None = None
+        # The end of the last word. None while the caller speaks.
+        self.paused_ms: int | None = None
+        self._timing = timing
+        self._start_ms = start_ms
+        self._texts: dict[Span, str | None] = {}
+
+    @property
+    def text(self) -> str | None:
+        """None until the caller has paused and every span is transcribed."""
+        if self.paused_ms is None or None in self._texts.values():
+            return None
+        return " ".join(filter(None, self._texts.values()))
+
+    def pause(self, at_ms: int, now_ms: int) -> list[Action]:
+        if self.paused_ms is not None:
+            return []
+        self.paused_ms = at_ms
+        span = Span(self._start_ms, now_ms)
+        self._texts[span] = None
+        return [Transcribe(span)]
+
+    def go_on(self, at_ms: int) -> list[Action]:
+        if self.paused_ms is None:
+            return []
+        pause_ms, self.paused_ms = at_ms - self.paused_ms, None
+        last = next(reversed(self._texts))
+        length_ms = last.end_ms - last.start_ms
+        if any(length_ms >= long and pause_ms >= pause for long, pause in self._timing.settling_ms):
+            self._start_ms = last.end_ms
+            return []
+        # Whisper does better with a whole phrase than with its parts.
+        return [StopTranscribing(last)] if self._texts.pop(last) is None else []
+
+    def transcribed(self, span: Span, text: str) -> None:
+        if span in self._texts:
+            self._texts[span] = text
