@@ -1,0 +1,52 @@
+"""Placing and ending WebRTC calls, in the manner of WHIP (RFC 9725)."""
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from gateway.api.chats import find_chat
+from gateway.call.switchboard import Switchboard
+from gateway.chats.chats import Chats
+from gateway.chats.projects import Projects
+from signaling.webrtc import BadOfferError, Network, WebRtcLine
+
+_SDP = "application/sdp"
+
+
+def router(switchboard: Switchboard, chats: Chats, projects: Projects, network: Network) -> APIRouter:
+    routes = APIRouter(prefix="/api")
+
+    def most_recent_chat_id() -> str:
+        if rows := chats.store.chats():
+            return rows[0].id
+        if not (folders := projects.by_name()):
+            raise HTTPException(
+                404, "There are no projects. Set DEVELOPER_DIR, or start Orderwire in a repo."
+            )
+        name = max(folders, key=lambda name: folders[name].stat().st_mtime)
+        return chats.store.default_chat(name, folders[name]).id
+
+    @routes.post("/calls")
+    async def place_call(request: Request, chat: str = "") -> Response:
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _SDP:
+            raise HTTPException(415, f"Send the SDP offer as the body, with Content-Type: {_SDP}.")
+        offer = (await request.body()).decode(errors="replace")
+        called = find_chat(chats, chat or most_recent_chat_id())
+        line, call_id = WebRtcLine(network), None
+        try:
+            answer = await line.answer(offer)
+            call_id = switchboard.connect(line, called)
+        except BadOfferError as error:
+            raise HTTPException(400, str(error)) from error
+        finally:
+            if not call_id:
+                await line.hang_up()
+        if not call_id:
+            raise HTTPException(503, "Every line is taken. Hang one up, or raise VOICE_MAX_CALLS.")
+        return Response(answer, 201, {"Location": f"/api/calls/{call_id}"}, _SDP)
+
+    @routes.delete("/calls/{call_id}")
+    async def hang_up(call_id: str) -> dict[str, bool]:
+        if not await switchboard.hang_up(call_id):
+            raise HTTPException(404, "There is no such call. It may have ended already.")
+        return {"ok": True}
+
+    return routes

@@ -1,0 +1,67 @@
+"""Who may talk to the gateway. It decides before any of a request's body is read."""
+
+import contextlib
+import ipaddress
+import secrets
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+# A browser's offer is about 2 kB.
+MAX_BODY_BYTES = 256 * 1024
+_RESPONSE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str, host_names: Collection[str]) -> None:
+        self._app, self._token, self._host_names = app, token.encode(), {name.lower() for name in host_names}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > MAX_BODY_BYTES:
+                raise HTTPException(413, f"The request's body is over the limit of {MAX_BODY_BYTES} bytes.")
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+            await send(message)
+
+        await (self._refusal(scope) or self._app)(scope, receive_within_limit, send_with_headers)
+
+    def _refusal(self, scope: Scope) -> JSONResponse | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "").lower()
+        if not self._is_ours(host):
+            return JSONResponse(
+                {"detail": "This gateway does not answer to that Host. Use its address."}, 403
+            )
+        if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
+            return JSONResponse({"detail": "Requests from another site's pages are refused."}, 403)
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        signed_in = scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode(), self._token)
+        if scope["path"].startswith("/api") and not signed_in:
+            detail = "The token is missing or wrong. Open the link that `orderwire` prints."
+            return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+        return None
+
+    def _is_ours(self, host: str) -> bool:
+        """Another site can point a name of its own at us (DNS rebinding), but not an address."""
+        with contextlib.suppress(ValueError):
+            name = urlsplit(f"//{host}").hostname or ""
+            return name in self._host_names or bool(ipaddress.ip_address(name))
+        return False

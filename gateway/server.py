@@ -1,0 +1,165 @@
+"""Builds the parts and joins them."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import os
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+import uvicorn
+
+from gateway import state
+from gateway.agents.pi import Pi, PiSetup
+from gateway.agents.pi_install import pi_command
+from gateway.api import calls as calls_api
+from gateway.api import chats as chats_api
+from gateway.api.app import create_app
+from gateway.api.guard import Guard
+from gateway.audio.detector import Silero
+from gateway.call.models import Models
+from gateway.call.switchboard import Switchboard
+from gateway.chats.chats import Chats
+from gateway.chats.projects import Projects
+from gateway.chats.store import Store
+from gateway.errors import SpokenError, StartError
+from gateway.floor.timing import Timing
+from gateway.settings import Settings
+from gateway.speech.voice import Voice
+from gateway.speech.voice_files import voice_folder
+from gateway.speech.whisper import Whisper, WhisperSetup
+from gateway.speech.whisper_files import whisper_folder
+from gateway.workers import WorkerThreads
+from signaling.webrtc import Network
+
+_CORES = os.cpu_count() or 1
+_WHISPER_THREADS = min(_CORES, 4)
+_WHISPER_REPLICAS = min(2, max(1, _CORES // 4))
+
+
+def set_up(settings: Settings) -> tuple[PiSetup, WhisperSetup, Path]:
+    """Downloads whatever is missing."""
+    pi = PiSetup(pi_command(settings.pi_bin), settings.pi_provider, settings.pi_model)
+    whisper = WhisperSetup(
+        whisper_folder(settings.whisper_model),
+        settings.whisper_device,
+        settings.whisper_compute,
+        settings.whisper_language,
+        _WHISPER_THREADS,
+        _WHISPER_REPLICAS,
+    )
+    return pi, whisper, voice_folder(settings.voice_piper_voice)
+
+
+def serve(settings: Settings) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    # Only our own level moves: at theirs, aiortc and aioice would log keys and addresses.
+    logging.getLogger("gateway").setLevel(settings.voice_log_level.upper())
+    with (
+        state.claim(settings.voice_state_dir),
+        _listen(settings) as listener,
+        contextlib.closing(Store(settings.voice_state_dir / "orderwire.db")) as store,
+    ):
+        asyncio.run(_serve(settings, listener, store, *set_up(settings)))
+
+
+async def _serve(
+    settings: Settings, listener: socket.socket, store: Store, pi: PiSetup, whisper: WhisperSetup, voice: Path
+) -> None:
+    folder = settings.voice_state_dir
+    token = settings.voice_auth_token or state.stored_token(folder)
+    loaded_whisper, loaded_voice, has_model = await asyncio.gather(
+        asyncio.to_thread(Whisper, whisper), asyncio.to_thread(Voice, voice), _has_model(pi)
+    )
+    listening = WorkerThreads("listening", whisper.replicas)
+    speaking = WorkerThreads("speaking", min(_CORES, 4))
+    models = Models(Silero(), loaded_whisper, loaded_voice, listening, speaking)
+    projects = Projects(settings.developer_dir)
+    chats = Chats(store, lambda row: Pi(pi, Path(row.folder), folder / "sessions" / row.id, row.session_id))
+    switchboard = Switchboard(models, Timing(), settings.voice_max_calls)
+    address, port = listener.getsockname()[:2]
+    stopping = asyncio.Event()
+    app = create_app(
+        chats_api.router(chats, projects, stopping),
+        calls_api.router(switchboard, chats, projects, Network([address], settings.voice_stun_url)),
+    )
+    guarded = Guard(app, token, {"localhost", settings.voice_host})
+    config = uvicorn.Config(
+        guarded, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=2
+    )
+    http = _HttpServer(config, stopping)
+    # A full collection of all that the imports made would stall the frames for tens of milliseconds.
+    gc.freeze()
+    with contextlib.closing(listening), contextlib.closing(speaking):
+        async with chats.running(), switchboard.running():
+            listener.listen()
+            _welcome(settings, port, token, has_model, bool(projects.by_name()))
+            await http.serve([listener])
+
+
+class _HttpServer(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn would raise the signal again as it returns, before the calls and the agents have ended."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, self._stop)
+        yield
+
+    def _stop(self) -> None:
+        self.should_exit = True
+        self._stopping.set()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    """Bound at once, so that a port in use is reported before any download."""
+    host, port = settings.voice_host, settings.voice_port
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except (OSError, TypeError) as error:
+        listener.close()
+        raise StartError(f"Cannot listen on VOICE_HOST {host}, VOICE_PORT {port}: {error}.") from error
+    return listener
+
+
+async def _has_model(setup: PiSetup) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        probe = Pi(setup, Path(scratch), Path(scratch), "probe")
+        try:
+            return await probe.start()
+        except SpokenError as error:
+            cause = " ".join(error.detail.split())
+            raise StartError(
+                f"pi could not start. Check PI_BIN, PI_PROVIDER and PI_MODEL. {cause}"
+            ) from error
+        finally:
+            await probe.close()
+
+
+def _welcome(settings: Settings, port: int, token: str, has_model: bool, has_projects: bool) -> None:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.voice_host, settings.voice_host)
+    link = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+    if sys.stdout.isatty():
+        print(f"Orderwire is ready. Open {link}#token={quote(token, safe='')}")
+    else:
+        kept = "VOICE_AUTH_TOKEN" if settings.voice_auth_token else settings.voice_state_dir / "token"
+        print(f"Orderwire is ready. Open {link}#token=TOKEN with the token from {kept}")
+    if not has_model:
+        print(
+            "No model is set up, so a call is a line test that repeats what it hears. To sign in, run "
+            "`orderwire pi` and enter /login, or set a provider's key, such as ANTHROPIC_API_KEY."
+        )
+    if not has_projects:
+        print("There are no projects. Set DEVELOPER_DIR to the folder that holds them, or start in a repo.")
+    sys.stdout.flush()
