@@ -1,0 +1,133 @@
+"""An outside caller: a stock aiortc peer on loopback that speaks arrays and notes when it hears what."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import httpx
+import numpy as np
+from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCRtpSender, RTCSessionDescription
+from aiortc.mediastreams import MediaStreamError
+from faster_whisper import decode_audio
+
+from signaling.aiortc_internals import gather_only_on
+from signaling.line import FRAME_SAMPLES, RATE, Pcm
+from signaling.media.pcm import Resampler, silence, to_int16
+from tests.harness.gateway import TOKEN
+from tests.harness.waiting import until
+
+# About -34 dB from full scale: over comfort noise and codec hiss, and under any syllable.
+SPEECH_PEAK = 0.02
+
+
+def recording(name: str) -> Pcm:
+    samples: Pcm = decode_audio(str(Path(__file__).parents[2] / "fixtures/audio" / f"{name}.flac"))
+    return samples
+
+
+class Microphone(MediaStreamTrack):
+    kind = "audio"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unsent = silence(0)
+        # Like a sender that suppresses silence, it then sends no packets while it has nothing to say.
+        self.only_speech = False
+        self._started_at: float | None = None
+        self._samples = 0
+
+    @property
+    def next_sample_at(self) -> float:
+        """When the room sounds the next sample. A frame leaves once its last sample has sounded."""
+        self._started_at = self._started_at or time.monotonic()
+        return self._started_at + self._samples / RATE
+
+    async def recv(self) -> av.AudioFrame:
+        while True:
+            part, self.unsent = self.unsent[:FRAME_SAMPLES], self.unsent[FRAME_SAMPLES:]
+            self._samples += FRAME_SAMPLES
+            await asyncio.sleep(self.next_sample_at - time.monotonic())
+            if len(part) or not self.only_speech:
+                break
+        samples = to_int16(np.pad(part, (0, FRAME_SAMPLES - len(part))))
+        frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
+        frame.sample_rate, frame.time_base, frame.pts = RATE, Fraction(1, RATE), self._samples
+        return frame
+
+
+class Caller:
+    def __init__(self, codec: str = "opus") -> None:
+        self.peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
+        self.microphone = Microphone()
+        # Each frame that reached the ear, with the time at which it did.
+        self.frames: list[tuple[float, Pcm]] = []
+        self.location = ""
+        self._speech_at: list[float] = []
+        self.peer.addTrack(self.microphone)
+        (audio,) = self.peer.getTransceivers()
+        offered = RTCRtpSender.getCapabilities("audio")
+        assert offered
+        audio.setCodecPreferences([known for known in offered.codecs if known.name.lower() == codec])
+        gather_only_on(audio, ["127.0.0.1"])
+
+    async def offer(self) -> str:
+        await self.peer.setLocalDescription()
+        return self.peer.localDescription.sdp
+
+    async def connect(self, answer: str) -> None:
+        await self.peer.setRemoteDescription(RTCSessionDescription(answer, "answer"))
+        self._ear = asyncio.create_task(self._listen())
+        await until(lambda: self.peer.connectionState == "connected")
+
+    @property
+    def hung_up(self) -> bool:
+        return self._ear.done()
+
+    async def say(self, audio: Pcm) -> float:
+        """Returns once it is said, with the time of its first sample."""
+        began_at, self.microphone.unsent = self.microphone.next_sample_at, audio
+        await asyncio.sleep(began_at + len(audio) / RATE - time.monotonic())
+        return began_at
+
+    def speech_between(self, start: float, end: float = float("inf")) -> list[float]:
+        """The time of the first loud sample in each frame that had one."""
+        return [at for at in self._speech_at if start <= at < end]
+
+    async def hear_start(self, since: float, timeout_s: float = 30) -> float:
+        await until(lambda: self._speech_at and self._speech_at[-1] >= since, timeout_s)
+        return self.speech_between(since)[0]
+
+    async def hear(self, since: float, quiet_s: float = 1) -> Pcm:
+        """Waits for speech after `since`, and gives it once it has ended."""
+        began_at = await self.hear_start(since)
+        await until(lambda: time.monotonic() - self._speech_at[-1] > quiet_s, 300)
+        return np.concatenate([frame for at, frame in self.frames if at >= began_at - 0.2])
+
+    async def _listen(self) -> None:
+        track, resample = self.peer.getReceivers()[0].track, Resampler()
+        with contextlib.suppress(MediaStreamError):
+            while True:
+                frame = await track.recv()
+                assert isinstance(frame, av.AudioFrame)
+                now, samples = time.monotonic(), resample(frame)
+                self.frames.append((now, samples))
+                if len(loud := np.flatnonzero(np.abs(samples) > SPEECH_PEAK)):
+                    self._speech_at.append(now + loud[0] / RATE)
+
+
+@contextlib.asynccontextmanager
+async def dial(url: str, chat: str = "", codec: str = "opus") -> AsyncIterator[Caller]:
+    caller = Caller(codec)
+    headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/sdp"}
+    try:
+        async with httpx.AsyncClient(base_url=url, headers=headers, trust_env=False, timeout=60) as http:
+            answer = await http.post("/api/calls", params={"chat": chat}, content=await caller.offer())
+        caller.location = answer.raise_for_status().headers["Location"]
+        await caller.connect(answer.text)
+        yield caller
+    finally:
+        await caller.peer.close()
