@@ -21,7 +21,7 @@ from gateway.agents.pi_install import pi_command
 from gateway.api import calls as calls_api
 from gateway.api import chats as chats_api
 from gateway.api.app import create_app
-from gateway.api.guard import Guard
+from gateway.api.guard import MAX_BODY_BYTES, Guard
 from gateway.audio.detector import Silero
 from gateway.call.models import Models
 from gateway.call.switchboard import Switchboard
@@ -91,33 +91,37 @@ async def _serve(
     )
     guarded = Guard(app, token, {"localhost", settings.voice_host})
     config = uvicorn.Config(
-        guarded, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=2
+        guarded,
+        lifespan="off",
+        ws="websockets-sansio",
+        ws_max_size=MAX_BODY_BYTES,
+        ws_per_message_deflate=False,
+        ws_ping_interval=5,
+        ws_ping_timeout=5,
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=2,
     )
-    http = _HttpServer(config, stopping)
+    http = _HttpServer(config)
     # A full collection of all that the imports made would stall the frames for tens of milliseconds.
     gc.freeze()
     with contextlib.closing(listening), contextlib.closing(speaking):
-        async with chats.running(), switchboard.running():
-            listener.listen()
-            _welcome(settings, port, token, has_model, bool(projects.by_name()))
-            await http.serve([listener])
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        async with chats.running(), asyncio.TaskGroup() as tasks:
+            async with switchboard.running():
+                listener.listen()
+                tasks.create_task(http.serve([listener]))
+                _welcome(settings, port, token, has_model, bool(projects.by_name()))
+                await stopping.wait()
+            http.should_exit = True
 
 
 class _HttpServer(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
-        super().__init__(config)
-        self._stopping = stopping
-
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """uvicorn would raise the signal again as it returns, before the calls and the agents have ended."""
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, self._stop)
+        """Signals are ours, since the calls must say goodbye before HTTP stops."""
         yield
-
-    def _stop(self) -> None:
-        self.should_exit = True
-        self._stopping.set()
 
 
 def _listen(settings: Settings) -> socket.socket:

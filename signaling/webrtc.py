@@ -25,9 +25,8 @@ from signaling.aiortc_internals import divert_packets, gather_only_on
 from signaling.line import FRAME_MS, Pcm
 from signaling.media.codecs import CODECS, Encoder
 from signaling.media.jitter import JitterBuffer
-from signaling.media.pacing import frame_ticks
+from signaling.media.pacing import UNSENT_PACKETS, frame_ticks
 
-_UNSENT_PACKETS = 50
 _CONNECT_TIMEOUT_S = 15
 
 
@@ -54,7 +53,7 @@ class _PacketTrack(MediaStreamTrack):
 
     def __init__(self) -> None:
         super().__init__()
-        self._packets: asyncio.Queue[av.Packet[Any]] = asyncio.Queue(_UNSENT_PACKETS)
+        self._packets: asyncio.Queue[av.Packet[Any]] = asyncio.Queue(UNSENT_PACKETS)
         self._count = 0
 
     def put(self, payload: bytes) -> None:
@@ -82,13 +81,13 @@ class WebRtcLine:
         """Takes a complete offer. Raises BadOfferError."""
         try:
             await self._peer.setRemoteDescription(RTCSessionDescription(_usable(offer_sdp), "offer"))
-        # aiortc's SDP parser lets whatever a malformed line causes escape.
+            (audio,) = self._peer.getTransceivers()
+            self._peer.addTrack(self._track)
+            gather_only_on(audio, self._network.media_addresses())
+            await self._peer.setLocalDescription(await self._peer.createAnswer())
+        # aiortc lets whatever a malformed line causes escape.
         except (ValueError, AssertionError, LookupError, AttributeError, TypeError, OperationError) as error:
-            raise BadOfferError(f"The offer is not usable SDP: {error or 'it is malformed'}") from error
-        (audio,) = self._peer.getTransceivers()
-        self._peer.addTrack(self._track)
-        gather_only_on(audio, self._network.media_addresses())
-        await self._peer.setLocalDescription(await self._peer.createAnswer())
+            raise BadOfferError(f"The offer is not usable SDP: {str(error) or 'it is malformed.'}") from error
         sdp = self._peer.localDescription.sdp
 
         (media,) = (media for media in SessionDescription.parse(sdp).media if media.kind == "audio")
@@ -148,5 +147,9 @@ def _usable(offer_sdp: str) -> str:
     tracks = [media for media in SessionDescription.parse(offer_sdp).media if media.kind != "application"]
     if [(media.kind, media.direction or "sendrecv") for media in tracks] != [("audio", "sendrecv")]:
         raise ValueError("it must have one audio track that sends and receives, and no video.")
+    if not any(codec.name.lower() in CODECS for codec in tracks[0].rtp.codecs):
+        raise ValueError(f"it has none of the codecs {', '.join(CODECS)}.")
+    if not tracks[0].dtls or not tracks[0].dtls.fingerprints:
+        raise ValueError("it has no DTLS fingerprint.")
     lines = offer_sdp.splitlines(keepends=True)
     return "".join(line for line in lines if not line.startswith(("a=candidate:", "a=end-of-candidates")))

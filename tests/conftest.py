@@ -1,12 +1,19 @@
 import asyncio
 import itertools
 import os
+import shutil
 
 import pytest
 
 from gateway.agents.agent import Request
 from gateway.agents.pi import Pi, PiSetup
 from gateway.agents.pi_install import pi_command
+from gateway.speech.voice import Voice
+from gateway.speech.voice_files import voice_folder
+from gateway.speech.whisper import Whisper, WhisperSetup
+from gateway.speech.whisper_files import whisper_folder
+from tests.harness.gateway import Gateway
+from tests.harness.repos import make_repo
 from tests.harness.scripted_model import Answer, ScriptedModel
 
 # The developer's own settings and provider keys must not reach a test.
@@ -44,3 +51,46 @@ async def use_tool(model, tmp_path_factory):
 
     yield use
     await asyncio.gather(*(agent.close() for agent in agents.values()))
+
+
+@pytest.fixture(scope="session")
+def whisper():
+    return Whisper(WhisperSetup(whisper_folder("base.en")))
+
+
+@pytest.fixture(scope="session")
+def voice():
+    return Voice(voice_folder("en_US-john-medium"))
+
+
+@pytest.fixture
+def home(tmp_path):
+    """A gateway's home, with one project: billing."""
+    make_repo(tmp_path / "projects/billing")
+    return tmp_path
+
+
+@pytest.fixture
+def gateway(home, model):
+    with Gateway(home) as running:
+        yield running
+
+
+@pytest.fixture
+def need():
+    """Finds a system program, or skips the test."""
+
+    def find(*names):
+        return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"needs {names[0]} on PATH")
+
+    return find
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and session.config.getoption("--no-skips"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

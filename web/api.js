@@ -2,11 +2,15 @@
 
 const TOKEN = "orderwire-token";
 
+export function token() {
+  return localStorage.getItem(TOKEN) ?? "";
+}
+
 /** Takes the token from a `/#token=…` link, and out of the address bar. */
 export function signIn() {
-  const token = /^#token=(.+)/.exec(location.hash)?.[1];
-  if (!token) return;
-  localStorage.setItem(TOKEN, decodeURIComponent(token));
+  const given = /^#token=(.+)/.exec(location.hash)?.[1];
+  if (!given) return;
+  localStorage.setItem(TOKEN, decodeURIComponent(given));
   history.replaceState(null, "", location.pathname);
 }
 
@@ -16,7 +20,7 @@ export function signIn() {
  * @param {RequestInit & {headers?: Record<string, string>}} [options]
  */
 export async function request(path, options = {}) {
-  const headers = { ...options.headers, Authorization: `Bearer ${localStorage.getItem(TOKEN) ?? ""}` };
+  const headers = { ...options.headers, Authorization: `Bearer ${token()}` };
   const response = await fetch(path, { ...options, headers }).catch(() => {
     throw new Error("The gateway does not answer. Check that `orderwire` is running.");
   });

@@ -1,6 +1,16 @@
-/** One WebRTC call to the gateway. */
+/** One call to the gateway. */
 
-import { request } from "./api.js";
+import { callBySocket } from "./socket-line.js";
+import { callByWebRtc } from "./webrtc-line.js";
+
+/**
+ * @typedef {object} Handset
+ * @property {string} chatId
+ * @property {MediaStream} microphone
+ * @property {MediaStream} earpiece A line adds its track to this.
+ * @property {AbortSignal} hangUp
+ * @property {() => void} onConnected
+ */
 
 /** @type {Record<string, string>} */
 const MICROPHONE_FAULTS = {
@@ -9,7 +19,7 @@ const MICROPHONE_FAULTS = {
   NotReadableError: "Another program has the microphone. Close it and call again.",
 };
 
-async function microphone() {
+async function openMicrophone() {
   if (!isSecureContext) {
     throw new Error("Browsers allow a microphone only on localhost or over HTTPS. Open the page one of those ways.");
   }
@@ -21,50 +31,25 @@ async function microphone() {
 /**
  * Resolves when the call has ended and the microphone is free.
  * @param {() => Promise<string>} openChat Gives the id of the chat to call.
- * @param {HTMLAudioElement} earpiece
+ * @param {HTMLAudioElement} player
  * @param {AbortSignal} hangUp
  * @param {() => void} onConnected
  */
-export async function call(openChat, earpiece, hangUp, onConnected) {
+export async function call(openChat, player, hangUp, onConnected) {
   // Playing starts inside the tap, or autoplay rules would silence it.
-  const heard = (earpiece.srcObject = new MediaStream());
-  const playing = earpiece.play();
-  playing.catch(() => {});
+  const earpiece = (player.srcObject = new MediaStream());
+  const blocked = new AbortController();
+  player.play().catch(() => blocked.abort());
 
-  const stream = await microphone();
-  const peer = new RTCPeerConnection();
+  const microphone = await openMicrophone();
   try {
-    hangUp.throwIfAborted();
-    for (const track of stream.getTracks()) peer.addTrack(track, stream);
-    peer.ontrack = ({ track }) => heard.addTrack(track);
-    // The gateway learns our address from our checks, so the offer need not wait for candidates.
-    await peer.setLocalDescription();
-    const answer = await request(`/api/calls?chat=${await openChat()}`, {
-      method: "POST",
-      headers: { "Content-Type": "application/sdp" },
-      body: peer.localDescription?.sdp,
-    });
-    try {
-      await peer.setRemoteDescription({ type: "answer", sdp: await answer.text() });
-      hangUp.throwIfAborted();
-      await new Promise((resolve, reject) => {
-        hangUp.onabort = resolve;
-        playing.catch(() => reject(new Error("The browser blocked the sound. Allow it for this page.")));
-        const transport = peer.getSenders()[0]?.transport;
-        transport?.addEventListener("statechange", () => transport.state === "closed" && resolve(null));
-        peer.onconnectionstatechange = () => {
-          if (peer.connectionState === "connected") onConnected();
-          if (peer.connectionState === "failed") reject(new Error("The line dropped. Call again to go on."));
-        };
-      });
-    } finally {
-      // It may have ended at the gateway's end already.
-      request(answer.headers.get("Location") ?? "", { method: "DELETE" }).catch(() => {});
-    }
+    const ended = AbortSignal.any([hangUp, blocked.signal]);
+    const handset = { chatId: await openChat(), microphone, earpiece, hangUp: ended, onConnected };
+    if (!(await callByWebRtc(handset))) await callBySocket(handset);
   } catch (error) {
-    if (!hangUp.aborted) throw error;
+    if (!hangUp.aborted && !blocked.signal.aborted) throw error;
   } finally {
-    peer.close();
-    for (const track of stream.getTracks()) track.stop();
+    for (const track of microphone.getTracks()) track.stop();
   }
+  if (blocked.signal.aborted) throw new Error("The browser blocked the sound. Allow it for this page.");
 }

@@ -1,14 +1,19 @@
-"""Placing and ending WebRTC calls, in the manner of WHIP (RFC 9725)."""
+"""Placing and ending calls. The WebRTC routes are in the manner of WHIP (RFC 9725)."""
 
-from fastapi import APIRouter, HTTPException, Request, Response
+import contextlib
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response, WebSocket, WebSocketDisconnect, status
 
 from gateway.api.chats import find_chat
 from gateway.call.switchboard import Switchboard
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from signaling.webrtc import BadOfferError, Network, WebRtcLine
+from signaling.websocket import WebSocketLine
 
 _SDP = "application/sdp"
+_BUSY = "Every line is taken. Hang one up, or raise VOICE_MAX_CALLS."
 
 
 def router(switchboard: Switchboard, chats: Chats, projects: Projects, network: Network) -> APIRouter:
@@ -40,8 +45,19 @@ def router(switchboard: Switchboard, chats: Chats, projects: Projects, network: 
             if not call_id:
                 await line.hang_up()
         if not call_id:
-            raise HTTPException(503, "Every line is taken. Hang one up, or raise VOICE_MAX_CALLS.")
+            raise HTTPException(503, _BUSY)
         return Response(answer, 201, {"Location": f"/api/calls/{call_id}"}, _SDP)
+
+    @routes.websocket("/calls/socket")
+    async def place_call_by_socket(
+        socket: WebSocket, rate: Annotated[int, Query(ge=8000, le=384_000)], chat: str = ""
+    ) -> None:
+        called, line = find_chat(chats, chat or most_recent_chat_id()), WebSocketLine(socket, rate)
+        await socket.accept("orderwire")
+        if connected := switchboard.connect(line, called):
+            await line.carry()
+        with contextlib.suppress(WebSocketDisconnect, RuntimeError):
+            await (socket.close() if connected else socket.close(status.WS_1013_TRY_AGAIN_LATER, _BUSY))
 
     @routes.delete("/calls/{call_id}")
     async def hang_up(call_id: str) -> dict[str, bool]:

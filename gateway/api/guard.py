@@ -52,12 +52,18 @@ class Guard:
             )
         if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
             return JSONResponse({"detail": "Requests from another site's pages are refused."}, 403)
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        signed_in = scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode(), self._token)
-        if scope["path"].startswith("/api") and not signed_in:
+        if scope["path"].startswith("/api") and not self._has_token(headers, scope.get("subprotocols", [])):
             detail = "The token is missing or wrong. Open the link that `orderwire` prints."
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         return None
+
+    def _has_token(self, headers: Headers, protocols: list[str]) -> bool:
+        """A page cannot set a WebSocket's headers, so it offers the token as a protocol."""
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return secrets.compare_digest(token.strip().encode(), self._token)
+        expected = f"token.{self._token.hex()}".encode()
+        return any(secrets.compare_digest(protocol.encode(), expected) for protocol in protocols)
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point a name of its own at us (DNS rebinding), but not an address."""

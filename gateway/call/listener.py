@@ -9,7 +9,6 @@ import numpy as np
 from gateway.audio.detector import Detector
 from gateway.call.models import Models
 from gateway.floor.events import Event, Span, SpeechBegan, SpeechPaused, Tick
-from gateway.speech.whisper import clips
 from signaling.line import FRAME_MS, Pcm
 from signaling.media.pcm import silence
 
@@ -35,10 +34,10 @@ class Listener:
         oldest_ms = self.now_ms - len(self._frames) * FRAME_MS
         first, last = (max(0, at_ms - oldest_ms) // FRAME_MS for at_ms in (span.start_ms, span.end_ms))
         audio = np.concatenate([silence(0), *itertools.islice(self._frames, first, last)])
-        whisper, workers = self._models.whisper, self._models.listening
-        texts = []
-        for clip in clips(audio):
-            # Two jobs, so that the second is saved when the caller goes on during the first.
-            encoded = await workers.run(partial(whisper.encode, clip))
-            texts.append(await workers.run(partial(whisper.decode, encoded)))
-        return " ".join(texts).strip()
+        wanted = True
+        try:
+            return await self._models.listening.run(
+                partial(self._models.whisper.transcribe, audio, lambda: wanted)
+            )
+        finally:
+            wanted = False

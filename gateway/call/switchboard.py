@@ -25,6 +25,7 @@ class Switchboard:
     async def running(self) -> AsyncIterator[None]:
         async with self._tasks:
             yield
+            self._max_calls = 0
             for call in self._calls.values():
                 call.end("Orderwire is shutting down.")
 

@@ -24,12 +24,14 @@ from signaling.media.pcm import Resampler, rms, silence, to_frame
 
 _SAMPLES_PER_FRAME = 256
 # With this many frames around a piece, it differs from a whole rendering by less than -40 dB.
-_FLOW_MARGIN, _VOCODER_MARGIN = 14, 7
+_FLOW_MARGIN, _VOCODER_MARGIN = 20, 7
 # The first piece is small, to be quick. Each next one doubles, since margins are paid for each piece.
 _FIRST_PIECE_FRAMES, _LARGEST_PIECE_FRAMES = 12, 80
 _SPEECH_RMS = 0.08
 _AUDIBLE = 0.01
 _LEAD_SAMPLES = 5 * SAMPLES_PER_MS
+# Piper ends a phrase with anything up to 600 ms of silence, which sounds like the end of the reply.
+_LONGEST_PAUSE_SAMPLES = 280 * SAMPLES_PER_MS
 
 # espeak-ng keeps its state in globals.
 _ESPEAK = threading.Lock()
@@ -71,7 +73,7 @@ class Voice:
 
     def plan(self, text: str) -> Plan:
         with _ESPEAK:
-            sentences = self._espeak.phonemize(self.config.espeak_voice, text)
+            sentences = self._espeak.phonemize(self.config.espeak_voice, text.replace("\0", " "))
         known = self.config.phoneme_id_map
         phonemes = [phoneme for sentence in sentences for phoneme in [" ", *sentence] if phoneme in known]
         ids = phonemes_to_ids(phonemes[1:], known)
@@ -112,7 +114,8 @@ class Take:
         self._plan: Plan | None = None
         self._rendered = self._limit = 0
         self._piece_frames = _FIRST_PIECE_FRAMES
-        self._audible = False
+        # The length of the silence that the last piece ended in. None before the first word.
+        self._quiet_samples: int | None = None
         self._resample = Resampler()
 
     @property
@@ -147,10 +150,15 @@ class Take:
         self._piece_frames = min(2 * self._piece_frames, _LARGEST_PIECE_FRAMES)
         sound = self._voice.sound(self._plan.frames, start, self._rendered)
         piece = self._resample(to_frame(sound, self._voice.config.sample_rate))
-        if not self._audible:
-            loud = np.flatnonzero(np.abs(piece) > _AUDIBLE)
-            self._audible = bool(len(loud))
-            piece = piece[max(0, loud[0] - _LEAD_SAMPLES) if self._audible else len(piece) :]
+        loud = np.flatnonzero(np.abs(piece) > _AUDIBLE)
+        if self._quiet_samples is None:
+            if not len(loud):
+                return silence(0)
+            first = max(0, loud[0] - _LEAD_SAMPLES)
+            piece, loud = piece[first:], loud - first
+        quiet_from = int(loud[-1]) + 1 if len(loud) else -(self._quiet_samples or 0)
+        piece = piece[: quiet_from + _LONGEST_PAUSE_SAMPLES]
+        self._quiet_samples = len(piece) - quiet_from
         return piece
 
 

@@ -1,8 +1,7 @@
 """Speech to text, without paying for the 30 s window that Whisper was trained on."""
 
 import logging
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from faster_whisper.tokenizer import Tokenizer
 from numpy.typing import NDArray
 
 from gateway.errors import StartError
-from signaling.line import FRAME_SAMPLES, RATE, Pcm
+from signaling.line import RATE, Pcm
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +22,10 @@ _PADDING_FRAMES = 120
 # The decoder knows that speech has ended by the silent positions after it, and rambles without them.
 # They hardly depend on the clip, so the last ones of one full window are kept and appended to each.
 _SILENT_POSITIONS = 300
-_LONGEST_CLIP_SAMPLES = 24 * RATE
-# Twice the pace of a fast talker.
+# On longer clips the short window drops whole sentences, so they take faster-whisper's own way.
+_SHORT_CLIP_SAMPLES = 10 * RATE
+# Twice the pace of a fast talker. A decoder that gets this far is stuck in a loop.
 _TOKENS_PER_S, _SPARE_TOKENS = 12, 12
-# Whisper's own sign of a decoder stuck in a loop.
-_LOOP_COMPRESSION = 2.4
-
-Encoded = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -74,31 +70,34 @@ class Whisper:
         self._silent_tail = self._encode(hiss, _WINDOW_FRAMES)[-_SILENT_POSITIONS:].copy()
         self.transcribe(hiss)
 
-    def transcribe(self, audio: Pcm) -> str:
-        return " ".join(self.decode(self.encode(clip)) for clip in clips(audio)).strip()
+    def transcribe(self, audio: Pcm, wanted: Callable[[], bool] = lambda: True) -> str:
+        """Gives up half way, with no text, if the result is no longer `wanted`."""
+        if len(audio) <= _SHORT_CLIP_SAMPLES:
+            encoded = self._encode(audio, _PADDING_FRAMES)
+            if not wanted():
+                return ""
+            text = self._decode(encoded, _SPARE_TOKENS + _TOKENS_PER_S * len(audio) // RATE)
+            if text is not None:
+                return text
+        # Its fall-back to sampling takes a repetitive dictation for a loop, and can lose all of it.
+        segments, _ = self._stock.transcribe(
+            audio, self._setup.language, beam_size=1, temperature=0, condition_on_previous_text=False
+        )
+        return "".join(segment.text for segment in segments).strip()
 
-    def encode(self, clip: Pcm) -> Encoded:
-        return self._encode(clip, _PADDING_FRAMES)
-
-    def decode(self, encoded: Encoded) -> str:
+    def _decode(self, encoded: NDArray[np.float32], max_tokens: int) -> str | None:
         features = ctranslate2.StorageView.from_array(np.concatenate([encoded, self._silent_tail])[None])
         language = self._setup.language or "en"
         if self._model.is_multilingual and not self._setup.language:
             language = self._model.detect_language(features)[0][0][0].strip("<|>")
         tokenizer = Tokenizer(self._stock.hf_tokenizer, self._model.is_multilingual, "transcribe", language)
         prompt = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
-        tokens = _SPARE_TOKENS + _TOKENS_PER_S * (2 * len(encoded) - _PADDING_FRAMES) // 100
-        text = ""
-        for search in ({"beam_size": 1}, {"beam_size": 3, "repetition_penalty": 1.2}):
-            # CTranslate2 stops at half of `max_length`, as Whisper's own decoder does.
-            (result,) = self._model.generate(features, [prompt], max_length=min(2 * tokens, 448), **search)
-            text = tokenizer.decode(result.sequences_ids[0]).strip()
-            squeezed = len(text.encode()) / len(zlib.compress(text.encode()))
-            if len(result.sequences_ids[0]) < tokens and squeezed < _LOOP_COMPRESSION:
-                break
-        return text
+        # CTranslate2 stops at half of `max_length`, as Whisper's own decoder does.
+        (result,) = self._model.generate(features, [prompt], beam_size=1, max_length=2 * max_tokens)
+        (tokens,) = result.sequences_ids
+        return tokenizer.decode(tokens).strip() if len(tokens) < max_tokens else None
 
-    def _encode(self, clip: Pcm, padding_frames: int) -> Encoded:
+    def _encode(self, clip: Pcm, padding_frames: int) -> NDArray[np.float32]:
         features = self._stock.feature_extractor(clip)
         frames = min(features.shape[1] + padding_frames, _WINDOW_FRAMES) // 2 * 2
         features = np.pad(features, ((0, 0), (0, frames - features.shape[1])))
@@ -106,14 +105,3 @@ class Whisper:
         # A GPU may answer in half precision, which numpy's concatenation must not see.
         encoded = self._model.encode(view, to_cpu=True).to(ctranslate2.DataType.float32)
         return np.array(encoded)[0]  # type: ignore[no-any-return]
-
-
-def clips(audio: Pcm) -> Iterator[Pcm]:
-    """Cuts audio that is too long for one window at its quietest moments."""
-    while len(audio) > _LONGEST_CLIP_SAMPLES:
-        half = _LONGEST_CLIP_SAMPLES // 2
-        energy = np.square(audio[half : 2 * half]).reshape(-1, FRAME_SAMPLES).sum(axis=1)
-        cut = half + FRAME_SAMPLES * int(np.argmin(np.convolve(energy, np.ones(8), "valid")) + 4)
-        yield audio[:cut]
-        audio = audio[cut:]
-    yield audio

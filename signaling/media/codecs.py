@@ -41,7 +41,9 @@ class Encoder:
     def __init__(self, codec: Codec) -> None:
         self._context = _context(codec, "w")
         self._context.options = dict(codec.encoder_options)
-        self._resampler = av.AudioResampler("s16", "mono", codec.sample_rate, codec.sample_rate // 50)
+        self._resampler = av.AudioResampler(
+            "s16", "mono", codec.sample_rate, codec.sample_rate // 50, threads=1
+        )
 
     def __call__(self, frame: Pcm) -> list[bytes]:
         """One 20 ms payload for each frame, once the resampler has filled."""

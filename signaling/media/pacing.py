@@ -3,6 +3,8 @@ from collections.abc import AsyncIterator
 
 from signaling.line import FRAME_MS
 
+# A sender that falls further behind than this drops packets.
+UNSENT_PACKETS = 50
 # Further behind than this, the machine slept. A burst of catching up would help nobody.
 _MAX_LAG_S = 0.5
 

@@ -30,7 +30,7 @@ class Resampler:
 
     def __init__(self) -> None:
         # Through 16 bits, since av mixes stereo down 3 dB too loud in floating point.
-        self._av = av.AudioResampler("s16", "mono", RATE)
+        self._av = av.AudioResampler("s16", "mono", RATE, threads=1)
 
     def __call__(self, frame: av.AudioFrame | None) -> Pcm:
         """None ends the stream."""

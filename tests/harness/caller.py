@@ -54,7 +54,7 @@ class Microphone(MediaStreamTrack):
             if len(part) or not self.only_speech:
                 break
         samples = to_int16(np.pad(part, (0, FRAME_SAMPLES - len(part))))
-        frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
+        frame = av.AudioFrame.from_ndarray(np.repeat(samples, 2)[None], "s16", "stereo")
         frame.sample_rate, frame.time_base, frame.pts = RATE, Fraction(1, RATE), self._samples
         return frame
 
@@ -86,6 +86,10 @@ class Caller:
     @property
     def hung_up(self) -> bool:
         return self._ear.done()
+
+    async def vanish(self) -> None:
+        """Goes silent without a goodbye, as in a tunnel."""
+        await self.peer.getSenders()[0].transport.transport.stop()
 
     async def say(self, audio: Pcm) -> float:
         """Returns once it is said, with the time of its first sample."""

@@ -1,0 +1,107 @@
+import contextlib
+import shutil
+import sqlite3
+from pathlib import Path
+
+import psutil
+import pytest
+
+from gateway.agents.pi import Pi, PiSetup
+from gateway.agents.pi_install import pi_command
+from gateway.chats.chats import Chats
+from gateway.chats.store import State, Store, Turn
+from gateway.errors import StartError
+from tests.harness.scripted_model import Answer
+from tests.harness.waiting import until
+
+
+@pytest.fixture
+def store(home):
+    with contextlib.closing(Store(home / "db")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def chats(home, store, model):
+    setup = PiSetup(pi_command())
+    return Chats(store, lambda row: Pi(setup, Path(row.folder), home / row.id, row.session_id))
+
+
+@pytest.fixture
+def chat(home, store, chats):
+    return chats.get(store.default_chat("billing", home / "projects/billing").id)
+
+
+def record(store, chat):
+    return [(turn.transcript, turn.state, turn.reply.strip()) for turn in store.turns(chat.id)]
+
+
+async def test_turns_are_answered_in_order_each_as_its_own(chats, chat, store, model):
+    model.script = lambda prompt: Answer(f"About {prompt.question}.", delay_s=0.2 * (prompt.question == "a"))
+    async with chats.running():
+        for text in "abc":
+            chat.submit(text)
+        assert [turn.transcript for turn in store.turns(chat.id)] == ["a", "b", "c"]
+        await until(lambda: not chat.queue)
+    assert record(store, chat) == [(text, State.DONE, f"About {text}.") for text in "abc"]
+    assert psutil.Process().children() == []
+
+
+async def test_after_a_crash_only_waiting_turns_run(chats, chat, store, model):
+    store.save(Turn(chat.id, "ran", State.RUNNING))
+    store.save(Turn(chat.id, "half", State.DONE, draft=True, reply="Too soon."))
+    store.save(Turn(chat.id, "waited"))
+    async with chats.running():
+        await until(lambda: not chat.queue)
+    assert record(store, chat) == [
+        ("ran", State.FAILED, "I was shut down before I could finish."),
+        ("half", State.UNFINISHED, ""),
+        ("waited", State.DONE, "This is the scripted answer."),
+    ]
+    assert [prompt.question for prompt in model.prompts] == ["waited"]
+
+
+@pytest.mark.parametrize("stage", [State.WAITING, State.RUNNING, State.DONE])
+async def test_a_withdrawn_draft_gives_way_to_the_whole_request(chats, chat, store, model, stage):
+    async with chats.running():
+        draft = chat.submit("Look", draft=True)
+        await until(lambda: draft.state is stage)
+        chat.withdraw(draft)
+        chat.submit("Look at this", replaces=draft)
+        await until(lambda: not chat.queue)
+    assert record(store, chat) == [("Look at this", State.DONE, "This is the scripted answer.")]
+    assert model.prompts[-1].texts("user", "assistant") == ["Look at this"]
+
+
+async def test_an_empty_reply_and_a_lost_folder_are_each_a_sentence(chats, chat, store, model, home):
+    model.answers("")
+    async with chats.running():
+        chat.submit("one")
+        await until(lambda: not chat.queue)
+        shutil.rmtree(home / "projects/billing")
+        chat.submit("two")
+        await until(lambda: not chat.queue)
+    assert record(store, chat) == [
+        ("one", State.DONE, "The agent finished without an answer."),
+        ("two", State.FAILED, "The project's folder is gone."),
+    ]
+
+
+async def test_idle_agents_are_capped(chats, store, home):
+    async with chats.running():
+        for name in "abcde":
+            (home / name).mkdir()
+            await chats.get(store.default_chat(name, home / name).id).warm()
+        await chats.reap()
+        assert sorted(Path(agent.cwd()).name for agent in psutil.Process().children()) == ["c", "d", "e"]
+
+
+def test_a_newer_or_damaged_database_is_refused_untouched(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "newer")) as newer:
+        newer.execute("PRAGMA user_version = 99")
+    (tmp_path / "damaged").write_text("not a database " * 100)
+    for name, cause in [("newer", "from a newer Orderwire"), ("damaged", "not a database")]:
+        before = (tmp_path / name).read_bytes()
+        with pytest.raises(StartError, match=cause):
+            Store(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == before

@@ -1,0 +1,48 @@
+import pytest
+
+from gateway import settings
+from gateway.errors import StartError
+from gateway.settings import load_settings
+
+
+@pytest.fixture(autouse=True)
+def file(tmp_path, monkeypatch):
+    monkeypatch.setattr(settings, "config_file", lambda: tmp_path / "config.toml")
+    return tmp_path / "config.toml"
+
+
+def test_the_environment_wins_over_the_file_unless_it_is_empty(file, monkeypatch):
+    file.write_text('VOICE_PORT = 1\nWHISPER_MODEL = "tiny"\nPI_MODEL = ""')
+    monkeypatch.setenv("VOICE_PORT", "2")
+    monkeypatch.setenv("WHISPER_MODEL", "")
+    loaded = load_settings()
+    assert (loaded.voice_port, loaded.whisper_model, loaded.pi_model) == (2, "tiny", None)
+    assert loaded.voice_host == "127.0.0.1"
+
+
+def test_a_file_as_people_save_it(file, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    file.write_text('\ufeffvoice_port = " 8080 "\r\nDEVELOPER_DIR = ["~"]\r\nVOICE_AUTH_TOKEN = 123456\r\n')
+    loaded = load_settings()
+    assert (loaded.voice_port, loaded.developer_dir, loaded.voice_auth_token) == (8080, [tmp_path], "123456")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('VOICE_PORT = "http"', "VOICE_PORT: http is not valid"),
+        ('WHISPER_DEVICE = "gpu"', "WHISPER_DEVICE: gpu is not valid"),
+        ('DEVELOPER_DIR = "/no/such"', "DEVELOPER_DIR: /no/such is not valid"),
+        (
+            'VOICE_AUTH_TOKEN = "my secret"',
+            "^VOICE_AUTH_TOKEN: use only ASCII letters, digits and punctuation.$",
+        ),
+        ("VOICE_PROT = 1", "VOICE_PROT is not a setting. Did you mean VOICE_PORT"),
+        ("VOICE_HOST = localhost", "line 1"),
+    ],
+)
+def test_a_wrong_value_is_named_in_one_line(file, text, message):
+    file.write_text(text)
+    with pytest.raises(StartError, match=message) as raised:
+        load_settings()
+    assert "\n" not in str(raised.value)

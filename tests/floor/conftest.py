@@ -1,0 +1,8 @@
+import pytest
+
+from tests.floor.stage import Stage
+
+
+@pytest.fixture
+def call():
+    return Stage()

@@ -1,0 +1,79 @@
+"""A floor with stand-ins for all around it, on a clock that the test moves."""
+
+from gateway.floor.actions import (
+    Ask,
+    Confirm,
+    DropReply,
+    KeepUnfinished,
+    Pause,
+    Play,
+    StopTranscribing,
+    Transcribe,
+    Withdraw,
+)
+from gateway.floor.events import PhraseBegan, SpeechBegan, SpeechPaused, Tick, Transcribed
+from gateway.floor.floor import Floor
+from gateway.floor.timing import Timing
+
+NOTICE_MS, WHISPER_MS = 80, 160
+
+
+class Stage:
+    def __init__(self, timing=None):
+        self.floor = Floor(timing or Timing())
+        self.now_ms = 1000
+        self.turns, self.unfinished, self.requests = [], [], []
+        self.draft = None
+        self.may_play, self.dropped = True, 0
+        self.transcribed_ms = 0
+        self._said, self._jobs = [], {}
+
+    def tell(self, event):
+        for action in self.floor.on(self.now_ms, event):
+            match action:
+                case Transcribe(span):
+                    self._jobs[span] = self.now_ms + WHISPER_MS
+                    self.transcribed_ms += span.end_ms - span.start_ms
+                case StopTranscribing(span):
+                    del self._jobs[span]
+                case Ask(text, draft):
+                    assert self.draft is None
+                    self.requests.append(text)
+                    self.draft = text if draft else None
+                    self.turns += [] if draft else [text]
+                case Confirm():
+                    self.turns.append(self.draft)
+                    self.draft = None
+                case Withdraw():
+                    assert self.draft is not None
+                    self.draft = None
+                case KeepUnfinished(text):
+                    self.unfinished.append(text)
+                case Pause() | Play():
+                    self.may_play = isinstance(action, Play)
+                case DropReply():
+                    self.dropped += 1
+
+    def wait(self, ms):
+        for _ in range(ms // 20):
+            self.now_ms += 20
+            self.tell(Tick())
+            for span in [span for span, due_ms in self._jobs.items() if due_ms <= self.now_ms]:
+                del self._jobs[span]
+                within = [text for at_ms, text in self._said if span.start_ms <= at_ms < span.end_ms]
+                self.tell(Transcribed(span, " ".join(filter(None, within))))
+
+    def caller_begins(self, text):
+        self._said.append((self.now_ms, text))
+        self.tell(SpeechBegan(self.now_ms))
+
+    def caller_says(self, text, then_ms=NOTICE_MS):
+        """An empty text is a noise."""
+        self.caller_begins(text)
+        self.wait(300 * max(1, len(text.split())) + NOTICE_MS)
+        self.tell(SpeechPaused(self.now_ms - NOTICE_MS))
+        self.wait(then_ms - NOTICE_MS)
+
+    def agent_says(self, text):
+        assert self.may_play
+        self.tell(PhraseBegan(text))

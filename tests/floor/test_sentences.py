@@ -1,0 +1,32 @@
+import pytest
+
+from gateway.floor.sentences import Kind, kind_of
+
+CASES = {
+    Kind.REQUEST: [
+        "What changed in the last commit.",
+        "Okay, so who wrote that?",
+        "What is that flag for?",
+        "Please read me the change log.",
+        "The build is red. Why?",
+        "Next.",
+        "¿Qué cambió ayer?",
+    ],
+    Kind.STATEMENT: ["The build is red.", "Hi, it's me.", "7 1 5.", "Yes.", "What changed? I was away."],
+    Kind.UNFINISHED: [
+        "What changed in the?",
+        "Look at.",
+        "Tell me about, um.",
+        "Show.",
+        "Don't.",
+        "What is?",
+        "Open the parser and.",
+        "When the job starts,",
+        "I was thinking...",
+    ],
+}
+
+
+@pytest.mark.parametrize(("text", "kind"), [(text, kind) for kind, texts in CASES.items() for text in texts])
+def test_the_kind_of_a_sentence(text, kind):
+    assert kind_of(text, answers_a_question=False) is kind

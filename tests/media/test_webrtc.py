@@ -1,0 +1,83 @@
+import asyncio
+import re
+import time
+
+import numpy as np
+import pytest
+
+from signaling.line import RATE
+from signaling.media.codecs import CODECS
+from signaling.media.pcm import rms
+from signaling.webrtc import BadOfferError, Network, WebRtcLine
+from tests.harness.caller import Caller
+
+TONE = (0.3 * np.sin(np.arange(RATE // 2) * 2 * np.pi * 440 / RATE)).astype(np.float32)
+
+
+@pytest.fixture
+async def line():
+    line = WebRtcLine(Network(["127.0.0.1"], peer_timeout_s=3))
+    yield line
+    await line.hang_up()
+
+
+async def connect(line, caller):
+    """Sends the caller's audio straight back, until the line ends."""
+
+    async def mirror():
+        async for frame in line.frames():
+            line.send(frame)
+
+    await caller.connect(await line.answer(await caller.offer()))
+    return asyncio.create_task(mirror())
+
+
+@pytest.mark.parametrize("codec", CODECS)
+async def test_audio_goes_both_ways_until_the_caller_hangs_up(line, codec):
+    caller = Caller(codec)
+    mirror = await connect(line, caller)
+    heard = await caller.hear(await caller.say(TONE), quiet_s=0.3)
+    assert np.argmax(np.abs(np.fft.rfft(heard))) * RATE / len(heard) == pytest.approx(440, abs=5)
+    assert rms(heard) * np.sqrt(len(heard) / len(TONE)) == pytest.approx(rms(TONE), rel=0.25)
+    await caller.peer.close()
+    await asyncio.wait_for(mirror, 2)
+
+
+async def test_media_binds_only_where_http_does_and_asks_no_stun_server(line):
+    caller = Caller()
+    answer = await line.answer(await caller.offer())
+    assert re.findall(r"a=candidate:.* (\S+) \d+ typ (\w+)", answer) == [("127.0.0.1", "host")]
+    await caller.peer.close()
+
+
+async def test_a_silent_caller_stays_and_a_vanished_one_is_let_go(line):
+    caller = Caller()
+    caller.microphone.only_speech = True
+    mirror = await connect(line, caller)
+    await asyncio.sleep(5)
+    assert not mirror.done()
+    assert caller.frames[-1][0] > time.monotonic() - 1
+    await caller.vanish()
+    await asyncio.wait_for(mirror, 10)
+    await caller.peer.close()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("m=audio", "m=video"),
+        ("a=sendrecv", "a=recvonly"),
+        ("opus/48000", "speex/48000"),
+        ("a=ice-pwd", "a=other"),
+        ("a=fingerprint", "a=other"),
+        ("a=rtpmap:96 opus/48000/2", "a=rtpmap:96"),
+        ("a=setup:actpass", "a=setup:x"),
+    ],
+)
+async def test_an_unusable_offer_is_refused(line, old, new):
+    caller = Caller()
+    offer = await caller.offer()
+    assert old in offer
+    with pytest.raises(BadOfferError):
+        await line.answer(offer.replace(old, new))
+    await caller.peer.close()
