@@ -29,7 +29,7 @@ from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.store import Store
 from gateway.errors import SpokenError, StartError
-from gateway.floor.timing import Timing
+from gateway.floor.manners import Manners
 from gateway.settings import Settings
 from gateway.speech.voice import Voice
 from gateway.speech.voice_files import voice_folder
@@ -82,7 +82,9 @@ async def _serve(
     models = Models(Silero(), loaded_whisper, loaded_voice, listening, speaking)
     projects = Projects(settings.developer_dir)
     chats = Chats(store, lambda row: Pi(pi, Path(row.folder), folder / "sessions" / row.id, row.session_id))
-    switchboard = Switchboard(models, Timing(), settings.voice_max_calls)
+    switchboard = Switchboard(
+        models, Manners(settings.voice_patience, settings.voice_name), settings.voice_max_calls
+    )
     address, port = listener.getsockname()[:2]
     stopping = asyncio.Event()
     app = create_app(

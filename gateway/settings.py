@@ -42,6 +42,8 @@ class Settings(BaseModel):
     )
     voice_stun_url: str | None = Field(default=None, pattern=r"^stun:[\w.-]+(:\d+)?$")
     voice_max_calls: int = Field(default_factory=lambda: 2 * (os.cpu_count() or 1), ge=1)
+    voice_patience: float = Field(default=1, ge=0.5, le=5)
+    voice_name: str | None = Field(default=None, pattern=r"^[^\W\d_]{3,}( [^\W\d_]+)?$")
     voice_piper_voice: str = Field(default="en_US-john-medium", pattern=r"^[a-z]+_[A-Z]+-\w+-\w+$")
     voice_log_level: Annotated[
         Literal["debug", "info", "warning"], BeforeValidator(lambda v: str(v).lower())

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import deque
+from collections.abc import Callable
 
 from gateway.call.listener import Listener
 from gateway.call.models import Models
@@ -14,7 +15,7 @@ from gateway.errors import SpokenError
 from gateway.floor import actions
 from gateway.floor.events import ChatBusy, Event, HungUp, Span, Transcribed
 from gateway.floor.floor import Floor
-from gateway.floor.timing import Timing
+from gateway.floor.manners import Manners
 from gateway.speech.ear import say_name
 from signaling.line import FRAME_MS, Line
 
@@ -25,13 +26,19 @@ LINE_TEST = "No model is set up, so this is a line test. I will repeat what I he
 _GOODBYE_TAIL_MS = 300
 _GOODBYE_LIMIT_MS = 6000
 
+# Is shown each event that the floor is told and each action that it takes, with the audio time.
+Watch = Callable[[int, Event | actions.Action], None]
+
 
 class Call:
     """Its clock is the line's frames, and its slow work runs on the workers that it is handed."""
 
-    def __init__(self, line: Line, chat: Chat, models: Models, timing: Timing) -> None:
+    def __init__(
+        self, line: Line, chat: Chat, models: Models, manners: Manners, watch: Watch = lambda *_: None
+    ) -> None:
         self.line, self.chat = line, chat
-        self._floor = Floor(timing)
+        self._floor = Floor(manners)
+        self._watch = watch
         self._listener = Listener(models)
         self._stopwatch = Stopwatch()
         self._mouth = Mouth(chat, models, self._stopwatch, self._tell)
@@ -42,6 +49,11 @@ class Call:
         self._transcribed_ms = self._whisper_ms = 0
         self._draft: Turn | None = None
         self._goodbye: str | None = None
+        self.say(f"Orderwire here, on {say_name(chat.name)}.")
+
+    def say(self, sentence: str) -> None:
+        """Queues a sentence of the gateway's own. The greeting is always first."""
+        self._mouth.say(sentence)
 
     def end(self, goodbye: str) -> None:
         """Says why, then hangs up."""
@@ -52,7 +64,6 @@ class Call:
         try:
             async with self._tasks:
                 speaker = self._tasks.create_task(self._mouth.speaker.run())
-                self._mouth.say(f"Orderwire here, on {say_name(self.chat.name)}.")
                 self._tasks.create_task(self._warm_agent())
                 await self._converse()
                 if self._goodbye and self._listener.now_ms:
@@ -110,7 +121,10 @@ class Call:
         if len(self._events) > 1:
             return
         while self._events:
-            for action in self._floor.on(self._listener.now_ms, self._events[0]):
+            now_ms, event = self._listener.now_ms, self._events[0]
+            self._watch(now_ms, event)
+            for action in self._floor.on(now_ms, event):
+                self._watch(now_ms, action)
                 try:
                     self._carry_out(action)
                 except SpokenError as error:

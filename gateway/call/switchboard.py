@@ -9,15 +9,15 @@ from collections.abc import AsyncIterator
 from gateway.call.call import Call
 from gateway.call.models import Models
 from gateway.chats.chat import Chat
-from gateway.floor.timing import Timing
+from gateway.floor.manners import Manners
 from signaling.line import Line
 
 log = logging.getLogger(__name__)
 
 
 class Switchboard:
-    def __init__(self, models: Models, timing: Timing, max_calls: int) -> None:
-        self._models, self._timing, self._max_calls = models, timing, max_calls
+    def __init__(self, models: Models, manners: Manners, max_calls: int) -> None:
+        self._models, self._manners, self._max_calls = models, manners, max_calls
         self._calls: dict[str, Call] = {}
         self._tasks = asyncio.TaskGroup()
 
@@ -38,7 +38,7 @@ class Switchboard:
         for call in older:
             call.end("Another call has taken over this chat.")
         call_id = secrets.token_urlsafe(12)
-        self._calls[call_id] = Call(line, chat, self._models, self._timing)
+        self._calls[call_id] = Call(line, chat, self._models, self._manners)
         self._tasks.create_task(self._run(call_id))
         return call_id
 

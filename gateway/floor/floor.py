@@ -14,6 +14,7 @@ from gateway.floor.events import (
     Transcribed,
     VoiceEnded,
 )
+from gateway.floor.manners import Manners
 from gateway.floor.sentences import Kind, is_backchannel, is_stop, kind_of, words
 from gateway.floor.timing import Timing
 from gateway.floor.utterance import Utterance
@@ -27,8 +28,8 @@ class _Draft:
 
 
 class Floor:
-    def __init__(self, timing: Timing) -> None:
-        self._timing = timing
+    def __init__(self, manners: Manners) -> None:
+        self._manners, self._timing = manners, Timing()
         self._utterance: Utterance | None = None
         self._draft: _Draft | None = None
         # Audio before this has been dealt with.

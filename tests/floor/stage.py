@@ -13,14 +13,14 @@ from gateway.floor.actions import (
 )
 from gateway.floor.events import PhraseBegan, SpeechBegan, SpeechPaused, Tick, Transcribed
 from gateway.floor.floor import Floor
-from gateway.floor.timing import Timing
+from gateway.floor.manners import Manners
 
 NOTICE_MS, WHISPER_MS = 80, 160
 
 
 class Stage:
-    def __init__(self, timing=None):
-        self.floor = Floor(timing or Timing())
+    def __init__(self, **manners):
+        self.floor = Floor(Manners(**manners))
         self.now_ms = 1000
         self.turns, self.unfinished, self.requests = [], [], []
         self.draft = None
