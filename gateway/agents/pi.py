@@ -1,12 +1,13 @@
 """pi as a chat's agent: one long-lived process, with our extension and nothing else."""
 
 import asyncio
+import contextlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gateway.agents.agent import AgentEvent, Request
+from gateway.agents.agent import AgentEvent, Notice, Request
 from gateway.agents.pi_rpc import PiRpc, Record, RpcError
 from gateway.agents.pi_turn import PiTurn, provider_failure
 from gateway.bundled import PI_EXTENSION
@@ -34,7 +35,8 @@ class PiSetup:
     command: Sequence[str]
     provider: str | None = None
     model: str | None = None
-    # pi itself would wait five minutes on a model that has gone quiet.
+    # When a quiet model is reported, and when it is given up on. pi itself would wait five minutes.
+    slow_s: float = 8
     stall_s: float = 60
 
     def argv(self) -> list[str]:
@@ -85,24 +87,20 @@ class Pi:
             raise SpokenError("No model is set up.", "Run `orderwire pi` and enter /login.")
         assert self._rpc
         rpc, turn = self._rpc, PiTurn()
-        events = self._events = asyncio.Queue()
+        events: asyncio.Queue[Record] = asyncio.Queue()
+        prompting: asyncio.Task[None] | None = None
         dialogs: list[asyncio.Task[None]] = []
         try:
             begin = {"turn": request.turn, "afterTurn": request.after_turn, "heard": dict(request.heard)}
             async with asyncio.timeout(_COMMAND_TIMEOUT_S):
                 await rpc.command("prompt", message=f"/orderwire-turn {json.dumps(begin)}")
-            # The space keeps words that start with a slash from running as a command. The reply is
-            # not awaited, since it comes only after any compaction, of which the caller must be told.
-            rpc.send({"type": "prompt", "message": f" {request.text}"})
+            self._events = events
+            # Not awaited, since pi accepts it only after any compaction, of which the caller must be told.
+            prompting = asyncio.create_task(self._prompt(rpc, request.text))
             while not turn.settled:
-                async with asyncio.timeout(None if turn.jobs else self._setup.stall_s):
-                    event = await events.get()
+                event = await (events.get() if turn.jobs else self._next(events, emit))
                 match event:
-                    case {"type": "exit", "report": why} | {
-                        "type": "response",
-                        "success": False,
-                        "error": why,
-                    }:
+                    case {"type": "exit" | "refused", "report": why}:
                         raise RpcError(why)
                     case {"type": "extension_ui_request", "title": "orderwire:save-path", "id": dialog}:
                         dialogs.append(asyncio.create_task(_allow_writing(rpc, dialog, request)))
@@ -119,7 +117,7 @@ class Pi:
             for task in dialogs:
                 task.cancel()
             if not turn.settled:
-                await self._abort(rpc)
+                await self._abort(rpc, prompting)
         if turn.error:
             raise provider_failure(turn.error)
 
@@ -132,9 +130,27 @@ class Pi:
         if self._events:
             self._events.put_nowait(event)
 
-    async def _abort(self, rpc: PiRpc) -> None:
+    async def _prompt(self, rpc: PiRpc, text: str) -> None:
+        try:
+            # The space keeps words that start with a slash from running as a command.
+            await rpc.command("prompt", message=f" {text}")
+        except RpcError as error:
+            self._receive({"type": "refused", "report": str(error)})
+
+    async def _next(self, events: asyncio.Queue[Record], emit: Callable[[AgentEvent], None]) -> Record:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._setup.slow_s):
+                return await events.get()
+        emit(Notice("The model is slow to answer. I'm still waiting."))
+        async with asyncio.timeout(self._setup.stall_s - self._setup.slow_s):
+            return await events.get()
+
+    async def _abort(self, rpc: PiRpc, prompting: asyncio.Task[None] | None) -> None:
         try:
             async with asyncio.timeout(_ABORT_TIMEOUT_S):
+                # An abort that overtook its prompt would find nothing to stop.
+                if prompting:
+                    await prompting
                 await rpc.command("abort")
         except (RpcError, TimeoutError):
             await self.close()

@@ -53,7 +53,6 @@ class PiRpc:
         return not self._reader.done()
 
     def send(self, record: Record) -> None:
-        """Sends without waiting. Any response comes as an event."""
         assert self._process.stdin
         self._process.stdin.write(json.dumps(record).encode() + b"\n")
 
@@ -100,9 +99,9 @@ class PiRpc:
         # A last line with no LF was cut short by pi's death.
         while (line := await self._process.stdout.readline()).endswith(b"\n"):
             record = json.loads(line)
-            if record["type"] != "response" or "id" not in record:
+            if record["type"] != "response":
                 self._on_event(record)
-            elif (reply := self._replies.get(record["id"])) and not reply.done():
+            elif (reply := self._replies.get(record.get("id"))) and not reply.done():
                 reply.set_result(record)
 
     async def _read_stderr(self) -> None:

@@ -1,5 +1,6 @@
 """Reads pi's events for one turn (pi's docs/json.md). No I/O."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -32,13 +33,14 @@ class PiTurn:
         self._message = ""
         # What a dropped stream had said. pi's retry starts the message again.
         self._said = ""
+        self._utf16 = codecs.getincrementaldecoder("utf-16-le")("replace")
 
     def read(self, event: Record) -> Iterator[AgentEvent]:
         match event:
             case {"type": "message_update", "assistantMessageEvent": {"type": "text_delta", "delta": delta}}:
-                yield from self._text(delta)
+                yield from self._text(self._whole_characters(delta))
             case {"type": "message_end", "message": {"role": "assistant", "stopReason": "error"} as message}:
-                self.error = message.get("errorMessage") or "The provider gave no reason."
+                self.error = self._whole_characters(message.get("errorMessage") or "No reason was given.")
                 self._said, self._message = self._said or self._message, ""
             case {"type": "message_end", "message": {"role": "assistant"}}:
                 self.error, self._said, self._message = None, "", ""
@@ -55,6 +57,10 @@ class PiTurn:
                 yield Notice("The model provider stumbled, so I'm trying again.")
             case {"type": "agent_settled"}:
                 self.settled = True
+
+    def _whole_characters(self, text: str) -> str:
+        """JavaScript's strings can end in half an emoji, which UTF-8 and SQLite cannot hold."""
+        return self._utf16.decode(text.encode("utf-16-le", "surrogatepass"))
 
     def _text(self, delta: str) -> Iterator[AgentEvent]:
         self._message += delta

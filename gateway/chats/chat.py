@@ -172,4 +172,7 @@ class Chat:
 
     def _tell(self, turn: Turn, event: ChatEvent) -> None:
         for listener in self._listeners:
-            listener(turn, event)
+            try:
+                listener(turn, event)
+            except Exception:
+                log.exception("A listener to turn %d hit a fault", turn.id)

@@ -152,8 +152,8 @@ class Store:
     def _execute(self, query: str, values: list[Any] | None = None) -> sqlite3.Cursor:
         try:
             return self._db.execute(query, values or [])
-        except sqlite3.Error as error:
-            full = error.sqlite_errorcode == sqlite3.SQLITE_FULL
+        except (sqlite3.Error, UnicodeError) as error:
+            full = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
             sentence = (
                 "The disk is full, so I could not save that." if full else "I could not use my database."
             )

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import time
 from pathlib import Path
 
 import psutil
@@ -24,7 +25,7 @@ def project(tmp_path):
 async def pi(model, project, tmp_path):
     settings = Path(os.environ["PI_CODING_AGENT_DIR"], "settings.json")
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"retry": {"baseDelayMs": 10}}))
-    agent = Pi(PiSetup(pi_command(), stall_s=3), project, tmp_path / "sessions", "one")
+    agent = Pi(PiSetup(pi_command(), slow_s=2, stall_s=3), project, tmp_path / "sessions", "one")
     yield agent
     await agent.close()
 
@@ -192,3 +193,29 @@ async def test_the_provider_and_the_model_can_be_chosen(model, project, tmp_path
     await ask(pi, 1, "Hello")
     await pi.close()
     assert model.prompts[0].body["model"] == "m2"
+
+
+async def test_half_an_emoji_does_not_poison_the_reply(pi, model):
+    model.answers("Done \ud83d here.")
+    assert await ask(pi, 1, "Is it?") == "Done \ufffd here."
+
+
+async def test_a_slow_model_is_reported_and_then_heard(pi, model):
+    model.answers(Answer("Late.", delay_s=2.4))
+    events = []
+    assert await ask(pi, 1, "Hello", events=events) == "Late."
+    assert "still waiting" in events[0].sentence
+
+
+async def test_a_draft_withdrawn_at_any_moment_never_answers_the_next_turn(pi, model):
+    model.script = lambda prompt: f"About {prompt.question}."
+    await pi.start()
+    for step in range(60):
+        draft = asyncio.create_task(ask(pi, 2 * step + 1, "half", firm=asyncio.Event(), after_turn=0))
+        until_s = time.monotonic() + step / 10_000
+        while time.monotonic() < until_s:
+            await asyncio.sleep(0)
+        draft.cancel()
+        await asyncio.wait([draft])
+        assert await ask(pi, 2 * step + 2, "whole", after_turn=0) == "About whole."
+    assert {len(prompt.texts("user")) for prompt in model.prompts} == {1}
