@@ -54,13 +54,13 @@ class Detector:
         self._now_ms = self._loud_ms = self._unvoiced_ms = self._paused_ms = 0
         self._began_ms: int | None = None
 
-    def hear(self, frame: Pcm) -> Edge | None:
+    def hear(self, frame: Pcm, echo_only: bool = False) -> Edge | None:
         self._now_ms += FRAME_MS
         likelihood = self._speech_likelihood(frame)
         voiced = self._webrtc.is_speech(to_int16(frame).tobytes(), RATE)
-        if not voiced:
+        if echo_only or not voiced:
             self._unvoiced_ms = self._now_ms
-        if loud := self._loud(frame, likelihood):
+        if loud := self._loud(frame, 0 if echo_only else likelihood) and not echo_only:
             self._loud_ms = self._now_ms
 
         if self._began_ms is None:

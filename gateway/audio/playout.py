@@ -34,7 +34,8 @@ class Playout(Generic[C]):
         self.queue: deque[C] = deque()
         self._on_began, self._on_ended = on_began, on_ended
         self._paused = False
-        self._last_sound: Pcm | None = None
+        # Plays beside the queue: a cue, or the fading end of a paused clip.
+        self._aside = silence(0)
         self._random = np.random.default_rng(0)
 
     @property
@@ -50,7 +51,8 @@ class Playout(Generic[C]):
     def pause(self) -> None:
         """Falls silent within a frame, without a click."""
         if not self._paused and self.queue and (clip := self.queue[0]).played:
-            self._last_sound = clip.samples[clip.played : clip.played + FRAME_SAMPLES]
+            last = clip.samples[clip.played : clip.played + FRAME_SAMPLES]
+            self._aside = last * _FADE_OUT[: len(last)]
         self._paused = True
 
     def play(self) -> None:
@@ -59,11 +61,13 @@ class Playout(Generic[C]):
             self.queue[0].played = _clause_start(self.queue[0])
         self._paused = False
 
+    def cue(self, sound: Pcm) -> None:
+        self._aside = sound
+
     def pull(self) -> Pcm:
         frame = self._random.standard_normal(FRAME_SAMPLES, np.float32) * np.float32(_COMFORT_NOISE_RMS)
-        if self._last_sound is not None:
-            frame[: len(self._last_sound)] += self._last_sound * _FADE_OUT[: len(self._last_sound)]
-            self._last_sound = None
+        aside, self._aside = self._aside[:FRAME_SAMPLES], self._aside[FRAME_SAMPLES:]
+        frame[: len(aside)] += aside
         filled = 0
         while self.queue and not self._paused and filled < FRAME_SAMPLES:
             clip = self.queue[0]

@@ -5,6 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Callable
 
+from gateway.audio import cues
 from gateway.call.listener import Listener
 from gateway.call.models import Models
 from gateway.call.mouth import Mouth
@@ -13,11 +14,12 @@ from gateway.chats.chat import Changed, Chat, ChatEvent
 from gateway.chats.store import State, Turn
 from gateway.errors import SpokenError
 from gateway.floor import actions
-from gateway.floor.events import ChatBusy, Event, HungUp, Span, Transcribed
+from gateway.floor.events import ChatBusy, Event, HungUp, Span, Tick, TranscriptionFailed
 from gateway.floor.floor import Floor
 from gateway.floor.manners import Manners
 from gateway.speech.ear import say_name
-from signaling.line import FRAME_MS, Line
+from signaling.line import FRAME_MS, FRAME_SAMPLES, Line
+from signaling.media.pcm import silence
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +51,8 @@ class Call:
         self._transcribed_ms = self._whisper_ms = 0
         self._draft: Turn | None = None
         self._goodbye: str | None = None
+        self._on_line = True
+        self._speaking: asyncio.Task[None] | None = None
         self.say(f"Orderwire here, on {say_name(chat.name)}.")
 
     def say(self, sentence: str) -> None:
@@ -58,17 +62,20 @@ class Call:
     def end(self, goodbye: str) -> None:
         """Says why, then hangs up."""
         self._goodbye = goodbye
+        if not self._listener.now_ms and self._speaking:
+            self._tasks.create_task(self.line.hang_up())
 
     async def run(self) -> None:
         self.chat.calls += 1
         try:
             async with self._tasks:
-                speaker = self._tasks.create_task(self._mouth.speaker.run())
+                self._speaking = self._tasks.create_task(self._mouth.speaker.run())
                 self._tasks.create_task(self._warm_agent())
                 await self._converse()
                 if self._goodbye and self._listener.now_ms:
                     await self._say_goodbye(self._goodbye)
-                speaker.cancel()
+                self._speaking.cancel()
+                self._speaking = None
                 await self.line.hang_up()
         finally:
             self.chat.calls -= 1
@@ -80,13 +87,15 @@ class Call:
     async def _converse(self) -> None:
         with self.chat.listening(self._follow):
             self._tell_if_busy()
-            async for frame in self.line.frames():
-                self._tell(self._listener.hear(frame))
-                self.line.send(self._mouth.pull())
+            played = silence(FRAME_SAMPLES)
+            async for heard in self.line.frames():
+                self._tell(*self._listener.hear(played, heard) or [Tick()])
+                self.line.send(played := self._mouth.pull())
                 if self._goodbye:
                     break
-            self._tell(HungUp())
+            self._tell(*self._listener.flush(), HungUp())
         self._mouth.hang_up()
+        self._on_line = False
 
     async def _say_goodbye(self, goodbye: str) -> None:
         self._mouth.drop()
@@ -104,7 +113,8 @@ class Call:
             if not await self.chat.warm():
                 self._mouth.say(LINE_TEST)
         except SpokenError as error:
-            log.warning("%s %s", error.sentence, error.detail)
+            log.warning(error.sentence)
+            log.debug(error.detail)
             self._mouth.say(error.sentence)
 
     def _follow(self, turn: Turn, event: ChatEvent) -> None:
@@ -115,10 +125,10 @@ class Call:
     def _tell_if_busy(self) -> None:
         self._tell(ChatBusy(any(not turn.draft for turn in self.chat.queue)))
 
-    def _tell(self, event: Event) -> None:
+    def _tell(self, *events: Event) -> None:
         """An action can cause further events. They wait until all the actions before them are done."""
-        self._events.append(event)
-        if len(self._events) > 1:
+        self._events.extend(events)
+        if len(self._events) > len(events):
             return
         while self._events:
             now_ms, event = self._listener.now_ms, self._events[0]
@@ -141,6 +151,7 @@ class Call:
                 withdrawn, self._draft = self._draft, None
                 turn = self.chat.submit(text, draft=draft, replaces=withdrawn)
                 self._draft = turn if draft else None
+                turn.heard = None if self._on_line else ""
                 pause_ms = self._transcribed_ms - speech_ended_ms
                 held_ms = max(0, self._listener.now_ms - self._transcribed_ms - self._whisper_ms)
                 self._stopwatch.start(turn, {"pause": pause_ms, "whisper": self._whisper_ms, "held": held_ms})
@@ -158,16 +169,20 @@ class Call:
                 self._mouth.playout.play()
             case actions.DropReply():
                 self._mouth.drop()
+            case actions.BringBack():
+                self._mouth.bring_back()
+            case actions.Cue():
+                self._mouth.playout.cue(cues.WORKING)
 
     async def _transcribe(self, span: Span) -> None:
         began_s = asyncio.get_running_loop().time()
         try:
-            text = await self._listener.transcribe(span)
+            result: Event = await self._listener.transcribe(span)
         except Exception:
             log.exception("Whisper failed")
             self._mouth.say("I could not make that out, so please say it again.")
-            text = ""
+            result = TranscriptionFailed(span)
         self._transcribed_ms = span.end_ms
         self._whisper_ms = round((asyncio.get_running_loop().time() - began_s) * 1000)
         del self._transcribing[span]
-        self._tell(Transcribed(span, text))
+        self._tell(result)

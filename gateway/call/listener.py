@@ -2,42 +2,57 @@
 
 import itertools
 from collections import deque
-from functools import partial
-
-import numpy as np
 
 from gateway.audio.detector import Detector
+from gateway.audio.echo import EchoGuard, Moment
+from gateway.audio.excerpt import LEAD_FRAMES, Excerpt
 from gateway.call.models import Models
-from gateway.floor.events import Event, Span, SpeechBegan, SpeechPaused, Tick
+from gateway.floor.events import Event, Span, SpeechBegan, SpeechPaused, Transcribed
 from signaling.line import FRAME_MS, Pcm
-from signaling.media.pcm import silence
 
-# Longer than any span that the floor asks for.
-_KEPT_FRAMES = 100_000 // FRAME_MS
+# Longer than any span that the floor asks for, with its lead.
+_KEPT_FRAMES = 90_000 // FRAME_MS
 
 
 class Listener:
     def __init__(self, models: Models) -> None:
         self.now_ms = 0
         self._models = models
+        self._echo = EchoGuard()
         self._detector = Detector(models.silero)
-        self._frames: deque[Pcm] = deque(maxlen=_KEPT_FRAMES)
+        self._moments: deque[Moment] = deque(maxlen=_KEPT_FRAMES)
 
-    def hear(self, frame: Pcm) -> Event:
+    def hear(self, played: Pcm, heard: Pcm) -> list[Event]:
+        """`played` is the frame that was last sent."""
         self.now_ms += FRAME_MS
-        self._frames.append(frame)
-        if edge := self._detector.hear(frame):
-            return SpeechBegan(edge.at_ms) if edge.speaking else SpeechPaused(edge.at_ms)
-        return Tick()
+        return self._detect(self._echo.hear(played, heard))
 
-    async def transcribe(self, span: Span) -> str:
-        oldest_ms = self.now_ms - len(self._frames) * FRAME_MS
+    def flush(self) -> list[Event]:
+        """For a call that ends during its greeting."""
+        return self._detect(self._echo.flush())
+
+    def _detect(self, moments: list[Moment]) -> list[Event]:
+        self._moments.extend(moments)
+        # The canceller would muffle a caller who cuts in, so they are listened for in the raw sound.
+        edges = (self._detector.hear(m.cancelled if m.echo_only else m.heard, m.echo_only) for m in moments)
+        return [
+            SpeechBegan(edge.at_ms) if edge.speaking else SpeechPaused(edge.at_ms) for edge in edges if edge
+        ]
+
+    async def transcribe(self, span: Span) -> Transcribed:
+        oldest_ms = self.now_ms - len(self._moments) * FRAME_MS
         first, last = (max(0, at_ms - oldest_ms) // FRAME_MS for at_ms in (span.start_ms, span.end_ms))
-        audio = np.concatenate([silence(0), *itertools.islice(self._frames, first, last)])
-        wanted = True
-        try:
-            return await self._models.listening.run(
-                partial(self._models.whisper.transcribe, audio, lambda: wanted)
+        lead = min(first, LEAD_FRAMES)
+        moments = list(itertools.islice(self._moments, first - lead, last))
+        excerpt, wanted = Excerpt(moments, lead, self._echo.path.delay_frames), True
+
+        def work() -> Transcribed:
+            audio, likeness = excerpt.for_whisper()
+            return Transcribed(
+                span, self._models.whisper.transcribe(audio, lambda: wanted), round(likeness, 2)
             )
+
+        try:
+            return await self._models.listening.run(work)
         finally:
             wanted = False

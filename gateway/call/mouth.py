@@ -25,7 +25,10 @@ class Mouth:
         self.speaker = Speaker(models, self.playout, lambda phrase: self._lap(phrase, "voice"))
         # The replies that are still being written, by turn.
         self._writing: dict[int, Reply] = {}
-        self._last_played: Spoken | None = None
+        # The phrase that sounds, or the last one while its message goes on, and what the floor knows of it.
+        self._current: Spoken | None = None
+        self._current_text = ""
+        self._dropped: Reply | None = None
 
     def pull(self) -> Pcm:
         self.speaker.wake()
@@ -40,7 +43,7 @@ class Mouth:
             self._writing[turn.id] = Reply(turn)
             self._stopwatch.lap(turn, "model")
             # A call that joins in mid-reply hears it from the start.
-            event, turn.heard = Text(turn.reply), None
+            event = Text(turn.reply)
         reply = self._writing.get(turn.id)
         match event:
             case Text(delta) if reply:
@@ -48,26 +51,43 @@ class Mouth:
             case MessageEnded() if reply:
                 self._queue(reply.end_message())
             case Notice(sentence):
+                # Half a phrase would hold up the queue until the model came back.
+                self._queue(reply.end_message() if reply else [])
                 self.say(sentence)
             case Changed() if turn.state is State.UNFINISHED:
                 self._writing.pop(turn.id, None)
                 self._remove(turn)
+                if self._current and self._current.reply and self._current.reply.turn is turn:
+                    self._current = None
+                    self._tell(VoiceEnded())
             case Changed() if reply and turn.state in (State.DONE, State.FAILED):
                 del self._writing[turn.id]
                 if not reply.has_words:
                     self.say("The answer had nothing in it to read out.")
+        self._keep_floor_told()
 
     def drop(self) -> None:
         """Discards the rest of the reply under way. Our own sentences go too: their moment has passed."""
-        if self._last_played and self._last_played.reply:
-            self._cut(self._last_played.reply)
+        self._dropped = self._current.reply if self._current else None
+        if self._dropped:
+            self._cut(self._dropped)
         self._remove(None)
+        self._current = None
+
+    def bring_back(self) -> None:
+        reply = self._dropped
+        self.drop()
+        phrases = reply.bring_back() if reply else []
+        self.playout.queue.extendleft(reversed(phrases))
+        if not phrases:
+            self.say("That was all of it.")
 
     def hang_up(self) -> None:
         """Records that the caller heard no more of anything."""
         unheard = {phrase.reply.turn.id: phrase.reply for phrase in self.playout.queue if phrase.reply}
         for reply in ({turn.id: Reply(turn) for turn in self._chat.queue} | self._writing | unheard).values():
             self._cut(reply)
+        self._current = None
 
     def _cut(self, reply: Reply) -> None:
         reply.cut_off(self._remove(reply.turn))
@@ -82,8 +102,8 @@ class Mouth:
         return removed
 
     def _store_heard(self, reply: Reply) -> None:
-        if reply.cut and reply.turn.state is not State.UNFINISHED:
-            reply.turn.heard = reply.heard.strip()
+        if reply.turn.heard != reply.heard and reply.turn.state is not State.UNFINISHED:
+            reply.turn.heard = reply.heard
             self._chat.save(reply.turn)
 
     def _queue(self, phrases: list[Spoken]) -> None:
@@ -93,17 +113,26 @@ class Mouth:
         self.speaker.wake()
 
     def _began(self, phrase: Spoken) -> None:
-        self._last_played = phrase
-        self._tell(PhraseBegan(phrase.text))
+        self._current, self._current_text = phrase, ""
+        self._keep_floor_told()
         if phrase.reply and self._stopwatch.lap(phrase.reply.turn, "wait"):
             self._chat.save(phrase.reply.turn)
 
     def _ended(self, phrase: Spoken) -> None:
         if phrase.reply:
-            phrase.reply.heard += phrase.source
+            phrase.reply.played(phrase)
             self._store_heard(phrase.reply)
-        if not self.playout.queue:
+        self._keep_floor_told()
+
+    def _keep_floor_told(self) -> None:
+        if not (phrase := self._current):
+            return
+        if not self.playout.queue and not (phrase.reply and phrase.reply.mid_message):
+            self._current = None
             self._tell(VoiceEnded())
+        elif not self._current_text or (phrase.whole and phrase.text != self._current_text):
+            self._current_text = phrase.text
+            self._tell(PhraseBegan(phrase.text))
 
     def _lap(self, phrase: Spoken, stage: str) -> None:
         if phrase.reply:

@@ -6,6 +6,7 @@ from gateway.audio.playout import Clip
 from gateway.chats.store import Turn
 from gateway.speech.ear import Ear, Phrase
 from signaling.line import RATE
+from signaling.media.pcm import silence
 
 # A phrase is begun before it is whole once this much of it, less its last word, is known...
 _OPENING_CHARACTERS = 10
@@ -32,8 +33,6 @@ class Spoken(Clip):
 class Reply:
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
-        self.heard = ""
-        self.cut = False
         # Whether any of it has become a phrase. A reply can be all reasoning, or all emoji.
         self.has_words = False
         self._ear = Ear()
@@ -42,7 +41,9 @@ class Reply:
         self._message_began_s: float | None = None
         self._first_phrase = True
         self._opening: Spoken | None = None
-        self._muted = False
+        self._heard = self._heard_before_cut = ""
+        self._cut = self._muted = False
+        self._unspoken: list[Spoken] = []
 
     def write(self, delta: str, now_s: float) -> list[Spoken]:
         """The new phrases. One that was returned unfinished is brought up to date in place."""
@@ -59,11 +60,31 @@ class Reply:
         self._message_began_s, self._first_phrase, self._muted = None, True, False
         return new
 
+    @property
+    def mid_message(self) -> bool:
+        return self._message_began_s is not None and not self._muted
+
+    @property
+    def heard(self) -> str | None:
+        """None unless some of it was cut."""
+        return self._heard.strip() if self._cut else None
+
+    def played(self, phrase: Spoken) -> None:
+        self._heard += phrase.source
+
     def cut_off(self, unplayed: list[Spoken]) -> None:
         """Gives up the message being written too. What the agent says after more work is still spoken."""
-        self.heard += unplayed[0].heard() if unplayed else ""
-        self.cut = True
-        self._muted, self._opening = self._message_began_s is not None, None
+        self._heard_before_cut, self._unspoken = self._heard, unplayed
+        self._heard += unplayed[0].heard() if unplayed else ""
+        self._cut, self._muted = True, self._message_began_s is not None
+
+    def bring_back(self) -> list[Spoken]:
+        """Undoes `cut_off`, from the start of the phrase that it fell in."""
+        phrases, self._unspoken = self._unspoken, []
+        self._heard, self._cut, self._muted = self._heard_before_cut, False, False
+        for phrase in phrases:
+            phrase.samples, phrase.played, phrase.complete = silence(0), 0, False
+        return phrases
 
     def _open(self, opening: str, writing_s: float) -> list[Spoken]:
         settled = opening.rpartition(" ")[0]
@@ -77,7 +98,7 @@ class Reply:
         return [self._opening] if begins else []
 
     def _phrases(self, phrases: list[Phrase]) -> list[Spoken]:
-        new = []
+        new: list[Spoken] = []
         for phrase in phrases:
             spoken = self._opening or Spoken(reply=self)
             spoken.text, spoken.whole, spoken.source = (
@@ -85,7 +106,7 @@ class Reply:
                 True,
                 self._written[self._phrased : phrase.end],
             )
-            if not self._opening and not self._muted:
-                new.append(spoken)
+            if not self._opening:
+                (self._unspoken if self._muted else new).append(spoken)
             self._phrased, self._opening, self._first_phrase, self.has_words = phrase.end, None, False, True
         return new

@@ -58,4 +58,26 @@ class DropReply:
     """Discards the rest of the reply that was being spoken."""
 
 
-Action = Transcribe | StopTranscribing | Ask | Confirm | Withdraw | KeepUnfinished | Pause | Play | DropReply
+@dataclass(frozen=True)
+class BringBack:
+    """Goes on with the last dropped reply, in place of any that is being spoken."""
+
+
+@dataclass(frozen=True)
+class Cue:
+    """Tells the caller that the agent is still at work."""
+
+
+Action = (
+    Transcribe
+    | StopTranscribing
+    | Ask
+    | Confirm
+    | Withdraw
+    | KeepUnfinished
+    | Pause
+    | Play
+    | DropReply
+    | BringBack
+    | Cue
+)

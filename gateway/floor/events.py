@@ -30,6 +30,13 @@ class SpeechPaused:
 class Transcribed:
     span: Span
     text: str
+    # How much the span's sound moves like what was played, from 0 to 1.
+    likeness: float = 0
+
+
+@dataclass(frozen=True)
+class TranscriptionFailed:
+    span: Span
 
 
 @dataclass(frozen=True)
@@ -41,12 +48,14 @@ class ChatBusy:
 
 @dataclass(frozen=True)
 class PhraseBegan:
+    """A phrase that began before it was whole is told again once it is."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class VoiceEnded:
-    """Nothing is left to play."""
+    """Nothing is left to play, and no message is half written."""
 
 
 @dataclass(frozen=True)
@@ -54,4 +63,14 @@ class HungUp:
     """The line is gone. Only transcripts follow."""
 
 
-Event = Tick | SpeechBegan | SpeechPaused | Transcribed | ChatBusy | PhraseBegan | VoiceEnded | HungUp
+Event = (
+    Tick
+    | SpeechBegan
+    | SpeechPaused
+    | Transcribed
+    | TranscriptionFailed
+    | ChatBusy
+    | PhraseBegan
+    | VoiceEnded
+    | HungUp
+)

@@ -16,7 +16,7 @@ def _set(words: str) -> frozenset[str]:
 
 
 _FILLERS = _set("um umm uh uhh er erm ah eh hmm hm")
-_LEAD_INS = _FILLERS | _set(
+LEAD_INS = _FILLERS | _set(
     "okay ok alright right so and but now then well hey hi oh please also just yes yeah no"
 )
 _QUESTION_OPENERS = _set(
@@ -41,12 +41,6 @@ _DANGLING = _FILLERS | _set(
 # A question can end in these ("what is it for?"), but little else does.
 _PREPOSITIONS = _set("about at between by for from in into like of to under with without is are was were")
 _ANSWERS = _set("yes yeah yep yup sure no nope nah okay ok please thanks correct")
-_BACKCHANNELS = _FILLERS | _set(
-    "okay ok kay mm mmm mhm mmhmm hum huh yeah yep yup yes right alright all sure cool nice good great "
-    "i see got it gotcha oh aha"
-)
-_STOP_WORDS = _set("stop wait no nope enough quiet shut hold hang")
-_AROUND_STOP_WORDS = _LEAD_INS | _set("up on it that's there talking be a second sec moment minute thanks")
 _SHORT_ANSWER_WORDS = 4
 
 
@@ -59,7 +53,7 @@ def kind_of(text: str, answers_a_question: bool) -> Kind:
     said = words(sentence)
     if not said or said[-1] in _DANGLING or sentence.endswith((",", "...", "…", "-", "—")):
         return Kind.UNFINISHED
-    core = next((said[at:] for at, word in enumerate(said) if word not in _LEAD_INS), [])
+    core = next((said[at:] for at, word in enumerate(said) if word not in LEAD_INS), [])
     asks = sentence.endswith(("?", "？"))
     if core and core[-1] in _PREPOSITIONS and not (asks and len(core) > 3 and core[0] in _QUESTION_OPENERS):
         return Kind.UNFINISHED
@@ -70,14 +64,3 @@ def kind_of(text: str, answers_a_question: bool) -> Kind:
     if answers_a_question and len(words(text)) <= _SHORT_ANSWER_WORDS and said[0] in _ANSWERS:
         return Kind.REQUEST
     return Kind.STATEMENT
-
-
-def is_backchannel(text: str) -> bool:
-    """What a listener says to show that they follow."""
-    said = words(text)
-    return len(said) <= _SHORT_ANSWER_WORDS and set(said) <= _BACKCHANNELS and "?" not in text
-
-
-def is_stop(text: str) -> bool:
-    said = set(words(text))
-    return bool(said & _STOP_WORDS) and said <= _STOP_WORDS | _AROUND_STOP_WORDS

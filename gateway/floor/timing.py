@@ -9,12 +9,21 @@ class Timing:
     statement_wait_ms: int = 1300
     # After a filler or half a phrase.
     unfinished_wait_ms: int = 2400
+    # Each reopened turn adds this to the caller's waits, and each turn that held takes a little back.
+    reopened_step_ms: int = 200
+    held_step_ms: int = 40
+    most_learnt_ms: int = 1000
     # The agent is asked this long before the wait ends. Any earlier would pay for many more drafts.
     draft_lead_ms: int = 500
     # Speech that starts within this long of the last word belongs to the same turn.
     reopen_ms: int = 2000
     # The silence after a cough or an "okay" before the reply goes on.
     resume_ms: int = 300
+    # The silence before the first cue while the agent works, and between later ones.
+    first_cue_ms: int = 2000
+    cue_every_ms: int = 4000
+    # For this long after talk that was not for us, even going on with a request takes the name.
+    chatter_ms: int = 15_000
     # Whisper gets this much from before the onset, since detectors miss a soft first sound.
     preroll_ms: int = 400
     # A span this long is not transcribed again if it ended in a pause that long. So a long

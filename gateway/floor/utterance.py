@@ -6,8 +6,12 @@ from gateway.floor.timing import Timing
 
 
 class Utterance:
-    def __init__(self, start_ms: int, over_reply: bool, timing: Timing) -> None:
+    def __init__(self, start_ms: int, over_reply: bool, for_us: bool, timing: Timing) -> None:
         self.over_reply = over_reply
+        # False while it may be a passenger or the radio.
+        self.for_us = for_us
+        # Some of its words are missing, so it must not run.
+        self.incomplete = False
         # The words of the draft that this reopened. None while it may be just a noise or an "okay".
         self.earlier: str | None = None
         # The end of the last word. None while the caller speaks.

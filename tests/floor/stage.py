@@ -2,7 +2,9 @@
 
 from gateway.floor.actions import (
     Ask,
+    BringBack,
     Confirm,
+    Cue,
     DropReply,
     KeepUnfinished,
     Pause,
@@ -11,7 +13,7 @@ from gateway.floor.actions import (
     Transcribe,
     Withdraw,
 )
-from gateway.floor.events import PhraseBegan, SpeechBegan, SpeechPaused, Tick, Transcribed
+from gateway.floor.events import ChatBusy, PhraseBegan, SpeechBegan, SpeechPaused, Tick, Transcribed
 from gateway.floor.floor import Floor
 from gateway.floor.manners import Manners
 
@@ -23,12 +25,15 @@ class Stage:
         self.floor = Floor(Manners(**manners))
         self.now_ms = 1000
         self.turns, self.unfinished, self.requests = [], [], []
-        self.draft = None
+        self.draft, self.busy = None, False
         self.may_play, self.dropped = True, 0
-        self.transcribed_ms = 0
+        self.transcribed_ms = self.brought_back = self.cues = 0
+        # How much the next sounds move like what was played.
+        self.likeness = 0
         self._said, self._jobs = [], {}
 
     def tell(self, event):
+        self.busy = event.busy if isinstance(event, ChatBusy) else self.busy
         for action in self.floor.on(self.now_ms, event):
             match action:
                 case Transcribe(span):
@@ -38,6 +43,7 @@ class Stage:
                     del self._jobs[span]
                 case Ask(text, draft):
                     assert self.draft is None
+                    assert not (draft and self.busy)
                     self.requests.append(text)
                     self.draft = text if draft else None
                     self.turns += [] if draft else [text]
@@ -53,6 +59,11 @@ class Stage:
                     self.may_play = isinstance(action, Play)
                 case DropReply():
                     self.dropped += 1
+                case BringBack():
+                    self.brought_back += 1
+                case Cue():
+                    assert self.may_play
+                    self.cues += 1
 
     def wait(self, ms):
         for _ in range(ms // 20):
@@ -61,7 +72,7 @@ class Stage:
             for span in [span for span, due_ms in self._jobs.items() if due_ms <= self.now_ms]:
                 del self._jobs[span]
                 within = [text for at_ms, text in self._said if span.start_ms <= at_ms < span.end_ms]
-                self.tell(Transcribed(span, " ".join(filter(None, within))))
+                self.tell(Transcribed(span, " ".join(filter(None, within)), self.likeness))
 
     def caller_begins(self, text):
         self._said.append((self.now_ms, text))

@@ -1,6 +1,7 @@
 import pytest
 
 from gateway.floor.events import ChatBusy, HungUp, VoiceEnded
+from tests.floor.stage import NOTICE_MS, Stage
 
 
 def test_a_question_is_asked_early_played_soon_and_firm_late(call):
@@ -121,3 +122,105 @@ def test_words_cut_off_by_a_hang_up_are_kept_and_never_run(call):
     call.tell(HungUp())
     call.wait(5000)
     assert (call.turns, call.unfinished) == ([], ["Delete the notes. Except for the ones that"])
+
+
+def test_a_hang_up_as_the_caller_goes_on_leaves_the_draft_unrun(call):
+    call.caller_says("Save a note.", then_ms=600)
+    call.caller_begins("")
+    call.tell(HungUp())
+    call.wait(1000)
+    assert (call.turns, call.unfinished) == ([], ["Save a note."])
+
+
+def test_a_phrase_that_began_early_still_counts_as_a_question(call):
+    call.agent_says("Do you want me to")
+    call.agent_says("Do you want me to go deeper?")
+    call.caller_says("Yes.", then_ms=300)
+    assert call.draft == "Yes."
+
+
+@pytest.mark.parametrize(
+    ("text", "likeness", "turns"),
+    [
+        ("The parser in the billing.", 0.3, []),
+        ("Are sir in the dilling.", 0.4, []),
+        ("The parser in the billing module? Why?", 0.1, ["The parser in the billing module? Why?"]),
+        ("Which tests failed?", 0.3, ["Which tests failed?"]),
+    ],
+)
+def test_our_own_voice_is_told_by_its_words_and_its_sound_together(call, text, likeness, turns):
+    call.agent_says("It changed the parser in the billing module.")
+    call.likeness = likeness
+    call.caller_says(text, then_ms=4000)
+    assert (call.turns, call.dropped, call.may_play) == (turns, len(turns), True)
+
+
+def test_go_on_brings_back_a_stopped_reply_once(call):
+    call.agent_says("The last commit fixed the retry logic.")
+    call.caller_says("Wait.", then_ms=3000)
+    call.caller_says("Okay, go on.", then_ms=3000)
+    assert (call.brought_back, call.requests) == (1, [])
+    call.caller_says("Go on.", then_ms=3000)
+    assert (call.brought_back, call.turns) == (1, ["Go on."])
+
+
+@pytest.mark.parametrize(("after_ms", "turns"), [(800, []), (4000, ["Turn left ahead."])])
+def test_go_on_brings_back_the_reply_that_a_navigation_prompt_cost(call, after_ms, turns):
+    call.agent_says("The last commit fixed the retry logic.")
+    call.caller_says("Turn left ahead.", then_ms=after_ms)
+    call.caller_says("Go on.", then_ms=3000)
+    assert (call.brought_back, call.turns) == (1, turns)
+
+
+def test_each_reopened_turn_lengthens_the_wait_and_patience_multiplies_it():
+    def wait_ms(call):
+        call.caller_says("What changed?")
+        paused_ms = call.now_ms - NOTICE_MS
+        while not call.may_play:
+            call.wait(20)
+        return call.now_ms - paused_ms
+
+    call = Stage()
+    assert [wait_ms(call) for _ in range(3)] == [300, 500, 700]
+    assert wait_ms(Stage(patience=3)) == 900
+
+
+def test_a_long_wait_for_the_agent_has_cues_and_a_reply_has_none(call):
+    call.caller_says("What changed?", then_ms=400)
+    call.tell(ChatBusy(True))
+    call.wait(7000)
+    assert call.cues == 2
+    call.agent_says("The last commit fixed the retry logic.")
+    call.wait(7000)
+    assert call.cues == 2
+
+
+@pytest.mark.parametrize(
+    ("said", "turns"),
+    [
+        (["What do you want for lunch?"], []),
+        (["Jarvis, what changed?"], ["what changed?"]),
+        (["Nice weather. Hey, Jervis! Read the log."], ["Read the log."]),
+        (["Nice weather. What changed, Jarvis?"], ["What changed?"]),
+        (["Hey Jarvis.", "What changed?"], ["What changed?"]),
+        (["Hey Jarvis."], []),
+        (["Jarvis, read the log.", "The long one."], ["read the log. The long one."]),
+        (["And now the news.", "Jarvis, read the log.", "Rain is coming."], ["read the log."]),
+    ],
+)
+def test_with_a_name_only_what_is_addressed_to_it_is_a_turn(said, turns):
+    call = Stage(name="Jarvis")
+    for text in said:
+        call.caller_says(text, then_ms=1000)
+    call.wait(4000)
+    assert call.turns == turns
+
+
+def test_with_a_name_a_passenger_does_not_even_pause_the_reply():
+    call = Stage(name="Jarvis")
+    call.agent_says("The last commit fixed the retry logic.")
+    call.caller_says("Stop, that's our exit.")
+    assert call.may_play
+    call.wait(1000)
+    call.caller_says("Jarvis, stop.", then_ms=1000)
+    assert (call.dropped, call.requests) == (1, [])

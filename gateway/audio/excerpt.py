@@ -1,0 +1,67 @@
+"""A span of the call's audio, and the best version of it for Whisper."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from gateway.audio.bands import Bands, band_powers, changes, likeness_by_delay
+from gateway.audio.echo import Moment
+from gateway.audio.echo_path import MAX_DELAY_FRAMES
+from gateway.audio.subtract import subtract_echo
+from signaling.line import FRAME_MS, FRAME_SAMPLES, Pcm
+
+# How much of the past an excerpt needs, to learn the room from.
+LEAD_FRAMES = 5000 // FRAME_MS
+_HEADROOM_FRAMES, _RINGING_FRAMES = 6, 25
+_SOUNDING_PEAK = 0.01
+# A path that shifts, as a phone's buffers can make it, defeats the subtraction. AEC3 copes with it.
+_MOST_LEFT = 10 ** (-6 / 10)
+# The caller is noticed a little after their first sound.
+_LOOK_BACK_FRAMES = 12
+_COMPARED_FRAMES = 4000 // FRAME_MS
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    # The span, after `lead` frames of what came before it.
+    moments: Sequence[Moment]
+    lead: int
+    delay_frames: int | None
+
+    def for_whisper(self) -> tuple[Pcm, float]:
+        """The caller's audio, and how much it still moves like what was played, from 0 to 1."""
+        played = np.stack([moment.played for moment in self.moments])
+        heard = np.stack([moment.heard for moment in self.moments])
+        sounding = np.flatnonzero(np.abs(played).max(axis=1) > _SOUNDING_PEAK)
+        if not len(sounding) or sounding[-1] + MAX_DELAY_FRAMES < self.lead:
+            return heard[self.lead :].ravel(), 0
+        if self.delay_frames is not None:
+            end = min(len(heard), sounding[-1] + self.delay_frames + _RINGING_FRAMES)
+            if end > self.lead:
+                shift = max(0, self.delay_frames - _HEADROOM_FRAMES)
+                heard[:end] = self._without_echo(np.pad(played, ((shift, 0), (0, 0)))[:end], heard[:end])
+        return heard[self.lead :].ravel(), self._likeness(played, heard)
+
+    def _without_echo(self, played: Pcm, heard: Pcm) -> Pcm:
+        moments = self.moments[: len(heard)]
+        rest = subtract_echo(played.ravel(), heard.ravel()).reshape(heard.shape)
+        echo_only = np.array([moment.echo_only for moment in moments])
+        if np.square(rest[echo_only]).sum() > _MOST_LEFT * np.square(heard[echo_only]).sum():
+            rest = np.stack([moment.cancelled for moment in moments])
+        ahead = sliding_window_view(np.pad(echo_only, (0, _LOOK_BACK_FRAMES), "edge"), _LOOK_BACK_FRAMES + 1)
+        rest[ahead.all(axis=1)] *= 0.03
+        return rest
+
+    def _likeness(self, played: Pcm, heard: Pcm) -> float:
+        end = self.lead + _COMPARED_FRAMES
+        ours = _bands(np.pad(played[:end], ((MAX_DELAY_FRAMES + 4, 0), (0, 0)))[self.lead :])
+        theirs = _bands(np.pad(heard[:end], ((4, 0), (0, 0)))[self.lead :])
+        return float(
+            likeness_by_delay(changes(ours, 1e-6), changes(theirs, 1e-4 * theirs.max() + 1e-9)).max()
+        )
+
+
+def _bands(frames: Pcm) -> Bands:
+    return band_powers(sliding_window_view(frames.ravel(), 2 * FRAME_SAMPLES)[::FRAME_SAMPLES])

@@ -1,0 +1,14 @@
+"""The last guard against our own voice: a transcript compared with what was just played."""
+
+from rapidfuzz.fuzz import partial_ratio
+
+from gateway.floor.sentences import words
+
+# Pairs of how alike the sound must be, and how alike the spelling. A caller who repeats our words on
+# purpose has the second without the first. An echo that Whisper garbles has the first without the second.
+_ENOUGH = ((0.26, 78), (0.36, 55), (0.5, 0))
+
+
+def is_echo(text: str, played: str, sound_likeness: float) -> bool:
+    spelling = partial_ratio(f" {' '.join(words(text))} ", f" {' '.join(words(played))} ")
+    return any(sound_likeness >= sound and spelling >= spelt for sound, spelt in _ENOUGH)

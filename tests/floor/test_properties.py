@@ -1,0 +1,92 @@
+"""Whatever the order of events: one voice, no stale audio, no lost words, and always a way out."""
+
+import itertools
+import re
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from gateway.floor.events import ChatBusy, HungUp, SpeechPaused, VoiceEnded
+from tests.floor.stage import Stage
+
+# Each {} gets a word of its own, so that it can be traced.
+SAYINGS = ["What is {}?", "Look at {}.", "It was {}.", "Then {} and", "", "Okay.", "Stop.", "No.", "Go on."]
+
+
+class AnyCall(RuleBasedStateMachine):
+    @initialize(patience=st.sampled_from([0.5, 1, 3]))
+    def connect(self, patience):
+        self.call = Stage(patience=patience)
+        self.marks, self.numbers = [], itertools.count()
+        self.speaking = self.hung_up = False
+        # While a reply sounds: how many requests had been made, and replies dropped, when it began.
+        self.reply = None
+
+    @precondition(lambda self: not self.speaking and not self.hung_up)
+    @rule(saying=st.sampled_from(SAYINGS))
+    def caller_begins(self, saying):
+        mark = f"mark{next(self.numbers)}"
+        self.marks += [mark] * ("{}" in saying)
+        self.call.caller_begins(saying.format(mark))
+        self.speaking = True
+        self.call.wait(100)
+
+    @precondition(lambda self: self.speaking)
+    @rule()
+    def caller_pauses(self):
+        self.speaking = False
+        self.call.tell(SpeechPaused(self.call.now_ms - 80))
+
+    @rule(ms=st.sampled_from([20, 160, 300, 900, 2000, 5000]))
+    def time_passes(self, ms):
+        self.call.wait(ms)
+
+    @precondition(lambda self: self.call.may_play and not self.hung_up)
+    @rule(phrase=st.sampled_from(["It is fixed.", "Shall I go deeper?"]))
+    def agent_speaks(self, phrase):
+        self.call.agent_says(phrase)
+        self.reply = (len(self.call.requests), self.call.dropped)
+
+    @precondition(lambda self: self.call.may_play)
+    @rule()
+    def voice_ends(self):
+        self.reply = None
+        self.call.tell(VoiceEnded())
+
+    @rule(busy=st.booleans())
+    def chat_changes(self, busy):
+        self.call.tell(ChatBusy(busy))
+
+    @precondition(lambda self: len(self.marks) > 2)
+    @rule()
+    def line_drops(self):
+        self.speaking, self.hung_up = False, True
+        self.call.tell(HungUp())
+
+    @invariant()
+    def one_voice(self):
+        assert not (self.speaking and self.call.may_play)
+
+    @invariant()
+    def no_reply_outlives_a_newer_request(self):
+        if self.reply:
+            requests, dropped = self.reply
+            assert len(self.call.requests) == requests or self.call.dropped > dropped
+
+    def teardown(self):
+        if not hasattr(self, "call"):
+            return
+        if self.speaking:
+            self.caller_pauses()
+        self.call.wait(10_000)
+        assert self.call.floor.settled
+        assert (self.call.may_play, self.call.draft) == (True, None)
+        kept = re.findall(r"mark\d+", " ".join(self.call.turns + self.call.unfinished))
+        assert sorted(kept) == sorted(self.marks)
+        run = re.findall(r"mark\d+", " ".join(self.call.turns))
+        assert run == [mark for mark in self.marks if mark in run]
+
+
+TestAnyCall = AnyCall.TestCase
+TestAnyCall.settings = settings(max_examples=200, stateful_step_count=40, derandomize=True, deadline=None)
