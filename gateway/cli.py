@@ -4,6 +4,8 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -40,13 +42,31 @@ def serve() -> None:
 
 
 @app.command()
-def setup() -> None:
-    """Download and prepare pi, Whisper and the voice."""
-    from gateway.server import set_up
+def replay(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Scenarios, folders of them, or audio files.")
+    ],
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report with playback.")] = None,
+    timeline: Annotated[bool, typer.Option("--timeline", help="Print the floor's decisions.")] = False,
+) -> None:
+    """Play scripted or recorded calls through the gateway, and check what comes of them."""
+    from gateway.replay import command
     from gateway.settings import load_settings
 
     with _plain_errors():
-        set_up(load_settings())
+        passed = command.replay(load_settings(), paths, junit, html, timeline)
+    sys.exit(0 if passed else 1)
+
+
+@app.command()
+def setup() -> None:
+    """Download and prepare pi, Whisper and the voice."""
+    from gateway.loading import download
+    from gateway.settings import load_settings
+
+    with _plain_errors():
+        download(load_settings())
     print("Everything is downloaded. Run `orderwire` to take calls.")
 
 

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import gc
 import logging
-import os
 import signal
 import socket
 import sys
@@ -17,44 +16,20 @@ import uvicorn
 
 from gateway import state
 from gateway.agents.pi import Pi, PiSetup
-from gateway.agents.pi_install import pi_command
 from gateway.api import calls as calls_api
 from gateway.api import chats as chats_api
 from gateway.api.app import create_app
 from gateway.api.guard import MAX_BODY_BYTES, Guard
-from gateway.audio.detector import Silero
-from gateway.call.models import Models
 from gateway.call.switchboard import Switchboard
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.store import Store
 from gateway.errors import SpokenError, StartError
 from gateway.floor.manners import Manners
+from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, download, load_models, pi_setup
 from gateway.settings import Settings
-from gateway.speech.voice import Voice
-from gateway.speech.voice_files import voice_folder
-from gateway.speech.whisper import Whisper, WhisperSetup
-from gateway.speech.whisper_files import whisper_folder
 from gateway.workers import WorkerThreads
 from signaling.webrtc import Network
-
-_CORES = os.cpu_count() or 1
-_WHISPER_THREADS = min(_CORES, 4)
-_WHISPER_REPLICAS = min(2, max(1, _CORES // 4))
-
-
-def set_up(settings: Settings) -> tuple[PiSetup, WhisperSetup, Path]:
-    """Downloads whatever is missing."""
-    pi = PiSetup(pi_command(settings.pi_bin), settings.pi_provider, settings.pi_model)
-    whisper = WhisperSetup(
-        whisper_folder(settings.whisper_model),
-        settings.whisper_device,
-        settings.whisper_compute,
-        settings.whisper_language,
-        _WHISPER_THREADS,
-        _WHISPER_REPLICAS,
-    )
-    return pi, whisper, voice_folder(settings.voice_piper_voice)
 
 
 def serve(settings: Settings) -> None:
@@ -66,20 +41,18 @@ def serve(settings: Settings) -> None:
         _listen(settings) as listener,
         contextlib.closing(Store(settings.voice_state_dir / "orderwire.db")) as store,
     ):
-        asyncio.run(_serve(settings, listener, store, *set_up(settings)))
+        download(settings)
+        asyncio.run(_serve(settings, listener, store))
 
 
-async def _serve(
-    settings: Settings, listener: socket.socket, store: Store, pi: PiSetup, whisper: WhisperSetup, voice: Path
-) -> None:
-    folder = settings.voice_state_dir
+async def _serve(settings: Settings, listener: socket.socket, store: Store) -> None:
+    folder, pi = settings.voice_state_dir, pi_setup(settings)
     token = settings.voice_auth_token or state.stored_token(folder)
-    loaded_whisper, loaded_voice, has_model = await asyncio.gather(
-        asyncio.to_thread(Whisper, whisper), asyncio.to_thread(Voice, voice), _has_model(pi)
+    listening = WorkerThreads("listening", LISTENING_THREADS)
+    speaking = WorkerThreads("speaking", SPEAKING_THREADS)
+    models, has_model = await asyncio.gather(
+        asyncio.to_thread(load_models, settings, listening, speaking), _has_model(pi)
     )
-    listening = WorkerThreads("listening", whisper.replicas)
-    speaking = WorkerThreads("speaking", min(_CORES, 4))
-    models = Models(Silero(), loaded_whisper, loaded_voice, listening, speaking)
     projects = Projects(settings.developer_dir)
     chats = Chats(store, lambda row: Pi(pi, Path(row.folder), folder / "sessions" / row.id, row.session_id))
     switchboard = Switchboard(

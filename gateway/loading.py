@@ -1,0 +1,45 @@
+"""From the settings to the models and the agent, for live and replayed calls alike."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+from gateway.agents.pi import PiSetup
+from gateway.agents.pi_install import pi_command
+from gateway.audio.detector import Silero
+from gateway.call.models import Models
+from gateway.settings import Settings
+from gateway.speech.voice import Voice
+from gateway.speech.voice_files import voice_folder
+from gateway.speech.whisper import Whisper, WhisperSetup
+from gateway.speech.whisper_files import whisper_folder
+from gateway.workers import Workers
+
+_CORES = os.cpu_count() or 1
+_WHISPER_THREADS = min(_CORES, 4)
+LISTENING_THREADS = min(2, max(1, _CORES // 4))
+SPEAKING_THREADS = min(_CORES, 4)
+
+
+def download(settings: Settings) -> None:
+    """Fetches whatever is missing."""
+    pi_setup(settings)
+    whisper_folder(settings.whisper_model)
+    voice_folder(settings.voice_piper_voice)
+
+
+def pi_setup(settings: Settings) -> PiSetup:
+    return PiSetup(pi_command(settings.pi_bin), settings.pi_provider, settings.pi_model)
+
+
+def load_models(settings: Settings, listening: Workers, speaking: Workers) -> Models:
+    setup = WhisperSetup(
+        whisper_folder(settings.whisper_model),
+        settings.whisper_device,
+        settings.whisper_compute,
+        settings.whisper_language,
+        _WHISPER_THREADS,
+        LISTENING_THREADS,
+    )
+    with ThreadPoolExecutor() as pool:
+        voice = pool.submit(Voice, voice_folder(settings.voice_piper_voice))
+        return Models(Silero(), Whisper(setup), voice.result(), listening, speaking)

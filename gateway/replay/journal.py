@@ -1,0 +1,91 @@
+"""A recorded call's journal: what its agent and its workers did and when, a JSON object to a line.
+
+The recorded microphone holds the echo of what was played. So the replay has to speak when the real call
+did, and for that its agent and workers have to take as long as the real ones took.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from gateway.agents.agent import AgentEvent, MessageEnded, Notice, Request, Text, ToolUsed
+from gateway.errors import StartError
+from gateway.replay.clock import now_ms, sleep_until
+
+NOTICE = "This call is being recorded."
+
+Job = Literal["listening", "speaking"]
+# "typed" is a turn that did not come by voice. "asked" and "done" enclose the agent's work on a turn.
+Kind = Job | Literal["no_model", "typed", "asked", "text", "message_ended", "tool", "notice", "done"]
+
+_EVENTS: dict[Kind, Callable[[str], AgentEvent]] = {
+    "text": Text,
+    "message_ended": lambda _: MessageEnded(),
+    "tool": ToolUsed,
+    "notice": Notice,
+}
+
+
+class Entry(BaseModel):
+    at_ms: float
+    kind: Kind
+    turn: int = 0
+    text: str = ""
+    # When a job that ended at `at_ms` began.
+    began_ms: float = 0
+
+    @classmethod
+    def of(cls, at_ms: float, turn: int, event: object) -> Self | None:
+        """None for what is no event of an agent's."""
+        match event:
+            case Text(delta):
+                return cls(at_ms=at_ms, kind="text", turn=turn, text=delta)
+            case MessageEnded():
+                return cls(at_ms=at_ms, kind="message_ended", turn=turn)
+            case ToolUsed(name):
+                return cls(at_ms=at_ms, kind="tool", turn=turn, text=name)
+            case Notice(sentence):
+                return cls(at_ms=at_ms, kind="notice", turn=turn, text=sentence)
+        return None
+
+
+class Journal:
+    """It answers as the recorded agent did."""
+
+    def __init__(self, file: Path | None) -> None:
+        try:
+            # What follows the last line feed was cut short by a crash.
+            lines = file.read_text("utf-8-sig").split("\n")[:-1] if file else []
+            self._entries = [Entry.model_validate_json(line) for line in lines if line.strip()]
+        except (OSError, UnicodeError, ValidationError):
+            raise StartError(f"{file} is not a journal that `orderwire serve --record` wrote.") from None
+
+    def entries(self, kind: Kind) -> list[Entry]:
+        return [entry for entry in self._entries if entry.kind == kind]
+
+    def jobs(self, kind: Job) -> list[tuple[float, float]]:
+        return [(entry.began_ms, entry.at_ms) for entry in self.entries(kind)]
+
+    async def start(self) -> bool:
+        return not self.entries("no_model")
+
+    async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
+        # A changed floor may ask in other words, or at another time.
+        asked = min(
+            self.entries("asked"),
+            key=lambda entry: (entry.text != request.text, abs(entry.at_ms - now_ms())),
+            default=None,
+        )
+        if not asked:
+            return
+        late_ms = max(0, now_ms() - asked.at_ms)
+        for entry in self._entries:
+            if entry.turn == asked.turn and (entry.kind in _EVENTS or entry.kind == "done"):
+                await sleep_until(entry.at_ms + late_ms)
+                if entry.kind in _EVENTS:
+                    emit(_EVENTS[entry.kind](entry.text))
+
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,109 @@
+"""Plays scenarios through the real call, on audio time."""
+
+import asyncio
+import contextlib
+import functools
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from gateway.agents.agent import Agent
+from gateway.chats.chat import Chat
+from gateway.chats.store import State, Store
+from gateway.floor.manners import Manners
+from gateway.loading import load_models, pi_setup
+from gateway.replay.caller import Caller
+from gateway.replay.clock import LISTENING_MS, SPEAKING_MS, InlineWorkers, run_on_audio_time, sleep_until
+from gateway.replay.journal import NOTICE, Journal
+from gateway.replay.line import SimulatedLine
+from gateway.replay.outcome import Outcome
+from gateway.replay.real_agent import real_agent
+from gateway.replay.scenario import AgentSetup, Said, Scenario
+from gateway.replay.scripted_agent import ScriptedAgent
+from gateway.replay.sounds import samples_of, spoken
+from gateway.replay.watched_agent import WatchedAgent
+from gateway.replay.watched_call import WatchedCall
+from gateway.settings import Settings
+from gateway.speech.voice import Voice
+from gateway.speech.voice_files import voice_folder
+from signaling.line import Pcm
+from signaling.media.pcm import silence
+
+# How long the gateway may go on after the caller's last sound, beyond the time that a script needs.
+_SPARE_S, _UNSCRIPTED_S = 45, 600
+_SLOWEST_SPEECH_WORDS_PER_S = 1.5
+
+
+class Player:
+    """Loads the models once, for any number of calls. Use it from a thread with no running loop."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._models = load_models(settings, InlineWorkers(LISTENING_MS), InlineWorkers(SPEAKING_MS))
+        self._voices = {settings.voice_piper_voice: self._models.voice}
+        self._spoken = functools.lru_cache(256)(lambda name, text: spoken(self._voice(name), text))
+
+    def play(self, scenario: Scenario) -> Outcome:
+        """Raises StartError where something that the scenario names cannot be used."""
+        script = [(said, self.sound(said)) for said in scenario.caller]
+        setup, journal = scenario.agent, Journal(scenario.agent.journal)
+        with contextlib.ExitStack() as stack:
+            agent: Agent = journal if setup.journal else ScriptedAgent(setup)
+            if setup.real:
+                agent = stack.enter_context(real_agent(pi_setup(self._settings), setup))
+            store = stack.enter_context(contextlib.closing(Store(":memory:")))
+            return run_on_audio_time(self._call(scenario, script, agent, journal, store))
+
+    def sound(self, said: Said) -> Pcm:
+        samples = self._spoken(said.voice, said.say) if said.play is None else samples_of(said.play)
+        return samples * np.float32(said.gain)
+
+    def _voice(self, name: str) -> Voice:
+        if name not in self._voices:
+            self._voices[name] = Voice(voice_folder(name))
+        return self._voices[name]
+
+    async def _call(
+        self, scenario: Scenario, script: list[tuple[Said, Pcm]], agent: Agent, journal: Journal, store: Store
+    ) -> Outcome:
+        outcome, settings = Outcome(), scenario.settings
+        models = replace(
+            self._models,
+            voice=self._voice(settings.voice or self._settings.voice_piper_voice),
+            listening=InlineWorkers(LISTENING_MS, journal.jobs("listening")),
+            speaking=InlineWorkers(SPEAKING_MS, journal.jobs("speaking")),
+        )
+        caller = Caller(script, scenario.min_length_s * 1000, _limit_s(scenario.agent) * 1000, outcome)
+        line = SimulatedLine(scenario.line, lambda now_ms: caller.speak(now_ms, call))
+        async with asyncio.TaskGroup() as tasks:
+            chat = Chat(store.default_chat(settings.chat, Path()), store, WatchedAgent(agent, outcome), tasks)
+            call: WatchedCall = WatchedCall(
+                line, chat, models, Manners(settings.patience, settings.name), outcome
+            )
+            if scenario.agent.journal:
+                call.say(NOTICE)
+            typing = tasks.create_task(_type(journal, chat))
+            await call.run()
+            typing.cancel()
+            chat.stop()
+        for turn in store.turns(chat.id):
+            (outcome.unfinished if turn.state is State.UNFINISHED else outcome.turns).append(turn)
+        outcome.microphone = np.concatenate([silence(0), *line.received])
+        outcome.voice = np.concatenate(line.sent)[: len(outcome.microphone)]
+        outcome.length_ms = line.now_ms
+        return outcome
+
+
+async def _type(journal: Journal, chat: Chat) -> None:
+    for entry in journal.entries("typed"):
+        await sleep_until(entry.at_ms)
+        chat.submit(entry.text)
+
+
+def _limit_s(agent: AgentSetup) -> float:
+    if agent.real or agent.journal:
+        return _UNSCRIPTED_S
+    word_s = 1 / min(agent.words_per_s, _SLOWEST_SPEECH_WORDS_PER_S)
+    scripted = ((reply.delay_s or agent.delay_s) + len(reply.say.split()) * word_s for reply in agent.replies)
+    return _SPARE_S + agent.delay_s + sum(scripted)

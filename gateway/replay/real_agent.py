@@ -1,0 +1,119 @@
+"""The real pi in a replayed call. It works on a copy of the project, and audio time waits for it."""
+
+import asyncio
+import contextlib
+import queue
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Coroutine, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gateway.agents.agent import Agent, AgentEvent, Request, Text
+from gateway.agents.pi import Pi, PiSetup
+from gateway.errors import SpokenError, StartError
+from gateway.replay.scenario import AgentSetup
+from gateway.replay.watched_agent import Firm
+
+T = TypeVar("T")
+
+# Large, and of no use to an agent that runs nothing.
+_INSTALLED = {"node_modules", ".venv", "__pycache__"}
+
+
+@contextlib.contextmanager
+def real_agent(pi: PiSetup, setup: AgentSetup) -> Iterator[Agent]:
+    with tempfile.TemporaryDirectory(prefix="orderwire-") as scratch:
+        project = _copy(setup.project.resolve(), Path(scratch).resolve())
+        agent = _HeldAgent(Pi(pi, project, Path(scratch, "sessions"), "replay"), setup)
+        try:
+            agent.require_model()
+            yield agent
+        finally:
+            agent.stop()
+
+
+def _copy(project: Path, scratch: Path) -> Path:
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        paths = (Path(folder, name) for name in names)
+        return [path.name for path in paths if path.name in _INSTALLED or path == scratch or _is_unsafe(path)]
+
+    try:
+        return shutil.copytree(project, scratch / "copy" / project.name, symlinks=True, ignore=left_out)
+    except OSError as error:
+        raise StartError(f"agent.project: {project} could not be copied: {error}.") from None
+
+
+def _is_unsafe(path: Path) -> bool:
+    """A .git that is no folder leads back to the real repository. Sockets and pipes cannot be copied."""
+    if path.name == ".git":
+        return path.is_symlink() or not path.is_dir()
+    return not (path.is_symlink() or path.is_dir() or path.is_file())
+
+
+class _HeldAgent:
+    """Runs an agent on a real loop in another thread. Waiting for it blocks the call's loop, on purpose."""
+
+    def __init__(self, agent: Agent, setup: AgentSetup) -> None:
+        self._agent, self._setup = agent, setup
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def require_model(self) -> None:
+        try:
+            has_model = self._run(self._agent.start())
+        except SpokenError as error:
+            raise StartError(f"pi could not start: {' '.join(error.detail.split())}") from None
+        if not has_model:
+            raise StartError("agent.real needs a model. Run `orderwire pi` and enter /login.")
+
+    def stop(self) -> None:
+        self._run(self._agent.close())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def start(self) -> bool:
+        return self._run(self._agent.start())
+
+    async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
+        # An asyncio.Event asks leave for a side effect, and None is the end.
+        news: queue.SimpleQueue[AgentEvent | asyncio.Event | None] = queue.SimpleQueue()
+
+        async def ask_leave() -> None:
+            news.put(leave := asyncio.Event())
+            await leave.wait()
+
+        async def begin() -> asyncio.Task[None]:
+            task = asyncio.create_task(self._agent.ask(replace(request, firm=Firm(ask_leave)), news.put))
+            task.add_done_callback(lambda _: news.put(None))
+            return task
+
+        await asyncio.sleep(self._setup.delay_s)
+        task = self._run(begin())
+        try:
+            while (item := news.get()) is not None:
+                if isinstance(item, asyncio.Event):
+                    await request.firm.wait()
+                    self._loop.call_soon_threadsafe(item.set)
+                    continue
+                emit(item)
+                if isinstance(item, Text):
+                    await asyncio.sleep(item.delta.count(" ") / self._setup.words_per_s)
+            task.result()
+        finally:
+            self._run(_end(task))
+
+    async def close(self) -> None:
+        self._run(self._agent.close())
+
+    def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+
+async def _end(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)

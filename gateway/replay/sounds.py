@@ -1,0 +1,48 @@
+"""Where a scenario's audio comes from."""
+
+import re
+from pathlib import Path
+
+import av
+import numpy as np
+
+from gateway.errors import StartError
+from gateway.replay import synthetic
+from gateway.speech.voice import Voice
+from signaling.line import Pcm
+from signaling.media.pcm import Resampler
+
+# A file, the name of a synthetic stand-in, or the samples themselves.
+Source = Path | str | Pcm
+
+_AUDIBLE = 0.01
+
+
+def samples_of(source: Source) -> Pcm:
+    if isinstance(source, Path):
+        return _read(source)
+    if isinstance(source, str):
+        return (synthetic.SOUNDS | synthetic.NOISES | synthetic.ROOMS)[source]().astype(np.float32)
+    return np.asarray(source, np.float32)
+
+
+def spoken(voice: Voice, text: str) -> Pcm:
+    """Ends with its last word, so that a pause after it is exact."""
+    # A sentence at a time, since the cost of planning grows with the square of the length.
+    sentences = re.split(r"(?<=[.?!])\s+", text.strip())
+    samples = np.concatenate([voice.say(sentence) for sentence in sentences if sentence])
+    return samples[: np.flatnonzero(np.abs(samples) > _AUDIBLE).max(initial=0) + 1]
+
+
+def _read(file: Path) -> Pcm:
+    resample = Resampler()
+    try:
+        # A playlist must not make av fetch anything.
+        with av.open(file.absolute(), options={"protocol_whitelist": "file"}) as container:
+            frames = container.decode(audio=0) if container.streams.audio else ()
+            samples = np.concatenate([*map(resample, frames), resample(None)])
+    except (av.FFmpegError, ValueError) as error:
+        raise StartError(f"{file} could not be read as audio: {getattr(error, 'strerror', error)}.") from None
+    if not len(samples):
+        raise StartError(f"{file} holds no audio.")
+    return samples

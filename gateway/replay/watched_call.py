@@ -1,0 +1,78 @@
+"""A call that notes in an Outcome what its floor does and when its voice sounds."""
+
+from gateway.call.call import Call
+from gateway.call.models import Models
+from gateway.chats.chat import Chat, ChatEvent
+from gateway.chats.store import Turn
+from gateway.floor.actions import Action, Ask, DropReply, Pause, Play
+from gateway.floor.events import ChatBusy, Event, PhraseBegan, Tick, VoiceEnded
+from gateway.floor.manners import Manners
+from gateway.replay.outcome import Asked, Outcome, Stretch
+from signaling.line import FRAME_MS, Line
+
+
+class WatchedCall(Call):
+    def __init__(self, line: Line, chat: Chat, models: Models, manners: Manners, outcome: Outcome) -> None:
+        super().__init__(line, chat, models, manners, self._note)
+        self._outcome = outcome
+        self._sounding: Stretch | None = None
+        self._paused: Stretch | None = None
+        self._asking: Asked | None = None
+        self._chat_busy = ChatBusy(False)
+
+    async def run(self) -> None:
+        with self.chat.listening(self._note_turn):
+            await super().run()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._sounding or self.chat.queue)
+
+    @property
+    def settled(self) -> bool:
+        """The floor has nothing left to decide."""
+        return self._floor.settled
+
+    def has_ended(self, stretch: Stretch) -> bool:
+        """Whether no more is to come of what this is a stretch of."""
+        under_way = self._sounding or self._paused
+        if under_way and under_way.turn == stretch.turn:
+            return False
+        return all(turn.id != stretch.turn for turn in self.chat.queue)
+
+    def _note(self, now_ms: int, what: Event | Action) -> None:
+        if self._sounding:
+            self._sounding.end_ms = now_ms
+        match what:
+            case Tick():
+                return
+            case ChatBusy():
+                if what == self._chat_busy:
+                    return
+                self._chat_busy = what
+            case Ask():
+                self._asking = Asked(now_ms, what.speech_ended_ms)
+            case PhraseBegan():
+                reply = self._mouth.playout.queue[0].reply if self._mouth.playout.queue else None
+                self._sound(now_ms, reply.turn.id if reply else None).phrases.append(what.text)
+            case Pause() if self._sounding:
+                self._outcome.pauses_ms.append(now_ms)
+                self._sounding, self._paused = None, self._sounding
+            case Play() if self._paused and self._mouth.playout.queue:
+                self._sound(now_ms, self._paused.turn)
+            case DropReply() if self._sounding or self._paused:
+                self._outcome.interruptions_ms.append(now_ms)
+                self._sounding = self._paused = None
+            case VoiceEnded() | Play() if not self._mouth.playout.queue:
+                self._sounding = self._paused = None
+        self._outcome.timeline.append((now_ms, what))
+
+    def _sound(self, now_ms: int, turn: int | None) -> Stretch:
+        if not self._sounding or self._sounding.turn != turn:
+            self._sounding, self._paused = Stretch(now_ms, now_ms + FRAME_MS, turn, []), None
+            self._outcome.stretches.append(self._sounding)
+        return self._sounding
+
+    def _note_turn(self, turn: Turn, _: ChatEvent) -> None:
+        if self._asking and turn.id not in self._outcome.asked and turn in self.chat.queue:
+            self._outcome.asked[turn.id], self._asking = self._asking, None
