@@ -30,7 +30,11 @@ def main(context: typer.Context) -> None:
 
 
 @app.command()
-def serve() -> None:
+def serve(
+    record: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save each call here, as a scenario for replay.")
+    ] = None,
+) -> None:
     """Run the gateway, and print the link to open."""
     from gateway.settings import load_settings
 
@@ -38,7 +42,7 @@ def serve() -> None:
         settings = load_settings()
         from gateway import server
 
-        server.serve(settings)
+        server.serve(settings, record)
 
 
 @app.command()

@@ -20,19 +20,27 @@ from gateway.api import calls as calls_api
 from gateway.api import chats as chats_api
 from gateway.api.app import create_app
 from gateway.api.guard import MAX_BODY_BYTES, Guard
+from gateway.call.call import Call
 from gateway.call.switchboard import Switchboard
+from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.store import Store
 from gateway.errors import SpokenError, StartError
 from gateway.floor.manners import Manners
 from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, download, load_models, pi_setup
+from gateway.replay.recorded_call import RecordedCall
+from gateway.replay.recording import prepare_folder
 from gateway.settings import Settings
 from gateway.workers import WorkerThreads
+from signaling.line import Line
 from signaling.webrtc import Network
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, record: Path | None) -> None:
+    """With `record`, each call is saved in that folder."""
+    if record:
+        prepare_folder(record)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # Only our own level moves: at theirs, aiortc and aioice would log keys and addresses.
     logging.getLogger("gateway").setLevel(settings.voice_log_level.upper())
@@ -42,10 +50,10 @@ def serve(settings: Settings) -> None:
         contextlib.closing(Store(settings.voice_state_dir / "orderwire.db")) as store,
     ):
         download(settings)
-        asyncio.run(_serve(settings, listener, store))
+        asyncio.run(_serve(settings, listener, store, record))
 
 
-async def _serve(settings: Settings, listener: socket.socket, store: Store) -> None:
+async def _serve(settings: Settings, listener: socket.socket, store: Store, record: Path | None) -> None:
     folder, pi = settings.voice_state_dir, pi_setup(settings)
     token = settings.voice_auth_token or state.stored_token(folder)
     listening = WorkerThreads("listening", LISTENING_THREADS)
@@ -55,9 +63,14 @@ async def _serve(settings: Settings, listener: socket.socket, store: Store) -> N
     )
     projects = Projects(settings.developer_dir)
     chats = Chats(store, lambda row: Pi(pi, Path(row.folder), folder / "sessions" / row.id, row.session_id))
-    switchboard = Switchboard(
-        models, Manners(settings.voice_patience, settings.voice_name), settings.voice_max_calls
-    )
+    manners = Manners(settings.voice_patience, settings.voice_name)
+
+    def new_call(line: Line, chat: Chat) -> Call:
+        if record:
+            return RecordedCall(line, chat, models, manners, settings.voice_piper_voice, record)
+        return Call(line, chat, models, manners)
+
+    switchboard = Switchboard(new_call, settings.voice_max_calls)
     address, port = listener.getsockname()[:2]
     stopping = asyncio.Event()
     app = create_app(

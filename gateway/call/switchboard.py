@@ -4,20 +4,18 @@ import asyncio
 import contextlib
 import logging
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from gateway.call.call import Call
-from gateway.call.models import Models
 from gateway.chats.chat import Chat
-from gateway.floor.manners import Manners
 from signaling.line import Line
 
 log = logging.getLogger(__name__)
 
 
 class Switchboard:
-    def __init__(self, models: Models, manners: Manners, max_calls: int) -> None:
-        self._models, self._manners, self._max_calls = models, manners, max_calls
+    def __init__(self, new_call: Callable[[Line, Chat], Call], max_calls: int) -> None:
+        self._new_call, self._max_calls = new_call, max_calls
         self._calls: dict[str, Call] = {}
         self._tasks = asyncio.TaskGroup()
 
@@ -38,7 +36,7 @@ class Switchboard:
         for call in older:
             call.end("Another call has taken over this chat.")
         call_id = secrets.token_urlsafe(12)
-        self._calls[call_id] = Call(line, chat, self._models, self._manners)
+        self._calls[call_id] = self._new_call(line, chat)
         self._tasks.create_task(self._run(call_id))
         return call_id
 

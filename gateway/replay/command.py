@@ -10,7 +10,8 @@ from gateway.errors import StartError
 from gateway.replay.expectations import failures
 from gateway.replay.junit import junit_xml
 from gateway.replay.player import Player
-from gateway.replay.result import Result
+from gateway.replay.report import html_report
+from gateway.replay.result import Result, tally
 from gateway.replay.scenario import CallSettings, Expect, Said, Scenario, load_scenario
 from gateway.replay.sounds import samples_of
 from gateway.replay.wording import seconds, timeline_lines, turn_lines
@@ -30,11 +31,12 @@ def replay(
         if result.outcome and not html:
             result = replace(result, outcome=replace(result.outcome, microphone=silence(0), voice=silence(0)))
         results.append(result)
-    verdicts = [result.verdict for result in results]
-    print(", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts)))
+    print(tally(results))
     if junit:
         _write(junit, junit_xml(results))
-    return set(verdicts) == {"passed"}
+    if html:
+        _write(html, html_report(results))
+    return not any(result.failures for result in results)
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:

@@ -80,6 +80,10 @@ class Outcome:
     fault: str | None = None
 
     @property
+    def all_turns(self) -> list[Turn]:
+        return sorted(self.turns + self.unfinished, key=lambda turn: turn.id)
+
+    @property
     def replies(self) -> list[list[Stretch]]:
         """The stretches of each reply that sounded, a withdrawn draft's included."""
         by_turn: dict[int, list[Stretch]] = {}

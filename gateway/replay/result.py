@@ -1,3 +1,5 @@
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,3 +20,8 @@ class Result:
     @property
     def verdict(self) -> str:
         return "error" if not self.outcome else "failed" if self.failures else "passed"
+
+
+def tally(results: Sequence[Result]) -> str:
+    counts = Counter(result.verdict for result in results)
+    return ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))

@@ -150,7 +150,7 @@ class CallSettings(_Table):
     name: Annotated[str, *Settings.model_fields["voice_name"].metadata] | None = None
     voice: VoiceName | None = None
     # As the greeting names it.
-    chat: Words = "billing"
+    chat: str = "billing"
 
 
 class Reply(_Table):

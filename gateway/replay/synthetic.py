@@ -36,7 +36,8 @@ def _road() -> Wave:
 
 
 def _wind() -> Wave:
-    return _hiss(_LOOP_S, _band(60, 400, 2), 3) * np.exp(0.6 * _hiss(_LOOP_S, _band(0.1, 1, 4), 4))
+    gusts: Wave = np.exp(0.6 * _hiss(_LOOP_S, _band(0.1, 1, 4), 4))
+    return _hiss(_LOOP_S, _band(60, 400, 2), 3) * gusts
 
 
 def _music() -> Wave:

@@ -2,9 +2,10 @@
 
 from gateway.call.call import Call
 from gateway.call.models import Models
+from gateway.call.reply import Spoken
 from gateway.chats.chat import Chat, ChatEvent
 from gateway.chats.store import Turn
-from gateway.floor.actions import Action, Ask, DropReply, Pause, Play
+from gateway.floor.actions import Action, Ask, BringBack, DropReply, Pause, Play
 from gateway.floor.events import ChatBusy, Event, PhraseBegan, Tick, VoiceEnded
 from gateway.floor.manners import Manners
 from gateway.replay.outcome import Asked, Outcome, Stretch
@@ -17,6 +18,7 @@ class WatchedCall(Call):
         self._outcome = outcome
         self._sounding: Stretch | None = None
         self._paused: Stretch | None = None
+        self._phrase: Spoken | None = None
         self._asking: Asked | None = None
         self._chat_busy = ChatBusy(False)
 
@@ -53,8 +55,7 @@ class WatchedCall(Call):
             case Ask():
                 self._asking = Asked(now_ms, what.speech_ended_ms)
             case PhraseBegan():
-                reply = self._mouth.playout.queue[0].reply if self._mouth.playout.queue else None
-                self._sound(now_ms, reply.turn.id if reply else None).phrases.append(what.text)
+                self._note_phrase(now_ms, what.text)
             case Pause() if self._sounding:
                 self._outcome.pauses_ms.append(now_ms)
                 self._sounding, self._paused = None, self._sounding
@@ -63,9 +64,23 @@ class WatchedCall(Call):
             case DropReply() if self._sounding or self._paused:
                 self._outcome.interruptions_ms.append(now_ms)
                 self._sounding = self._paused = None
-            case VoiceEnded() | Play() if not self._mouth.playout.queue:
+            case VoiceEnded() | BringBack():
+                self._sounding = self._paused = None
+            case Play() if not self._mouth.playout.queue:
                 self._sounding = self._paused = None
         self._outcome.timeline.append((now_ms, what))
+
+    def _note_phrase(self, now_ms: int, text: str) -> None:
+        """A phrase that began before it was whole is told again, even during a pause."""
+        phrase = self._mouth.playout.queue[0] if self._mouth.playout.queue else None
+        under_way = self._sounding or self._paused
+        if under_way and (not phrase or phrase is self._phrase):
+            under_way.phrases[-1:] = [text]
+        else:
+            self._sound(now_ms, phrase.reply.turn.id if phrase and phrase.reply else None).phrases.append(
+                text
+            )
+        self._phrase = phrase
 
     def _sound(self, now_ms: int, turn: int | None) -> Stretch:
         if not self._sounding or self._sounding.turn != turn:

@@ -23,7 +23,7 @@ def turn_title(outcome: Outcome, turn: Turn) -> str:
 
 def turn_lines(outcome: Outcome, with_replies: bool) -> list[str]:
     lines = []
-    for turn in sorted(outcome.turns + outcome.unfinished, key=lambda turn: turn.id):
+    for turn in outcome.all_turns:
         lines.append(f"{turn_title(outcome, turn)}: {quoted(turn.transcript)}")
         if with_replies and turn.reply:
             lines.append(f"  heard: {quoted(heard_of(turn))}")

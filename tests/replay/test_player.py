@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+
+from gateway.replay.expectations import failures
+from gateway.replay.scenario import Expect, Scenario
+from tests.harness.repos import git, make_repo
+from tests.harness.scripted_model import Answer
+
+THREE_SENTENCES = "The parser reads invoices. It was changed on Monday by the billing team. Nobody tested it."
+SECOND_THOUGHT = [{"say": "Look at the parser."}, {"say": "The one in billing.", "pause_s": 1.2}]
+
+
+def test_a_bad_line_gives_the_same_call_every_time(player):
+    line = {
+        "codec": "pcmu",
+        "loss": 0.05,
+        "jitter_ms": 40,
+        "noise": {"play": "synthetic:road", "level_dbfs": -45},
+    }
+    scenario = Scenario(caller=["What changed in the last commit?"], line=line)
+    first, second = player.play(scenario), player.play(scenario)
+    assert len(first.turns) == 1
+    assert first.timeline == second.timeline
+    assert np.array_equal(first.microphone, second.microphone)
+    assert np.array_equal(first.voice, second.voice)
+
+
+@pytest.fixture(scope="module")
+def cut_in(player):
+    caller = [
+        "Which file reads them?",
+        {"say": "What was that last part?", "after": "reply 1 starts", "delay_s": 2.6},
+    ]
+    return player.play(Scenario(caller=caller, agent={"replies": [THREE_SENTENCES, "Monday."]}))
+
+
+def test_a_sound_falls_where_it_was_asked_to_and_the_voice_where_it_is_said_to(cut_in):
+    (stretch, *_), _ = cut_in.replies
+    assert cut_in.sounds[1].start_ms == stretch.start_ms + 2600
+    since_ms = cut_in.sounds[0].start_ms
+    first_loud_ms = since_ms + np.argmax(np.abs(cut_in.voice[since_ms * 16 :]) > 0.01) / 16
+    assert 0 <= first_loud_ms - stretch.start_ms < 20
+
+
+def test_expectations_that_hold(cut_in):
+    turns = [
+        {
+            "words": "WHICH file feeds them",
+            "word_errors": 1,
+            "heard": "reads invoices",
+            "not_heard": "nobody",
+        },
+        {
+            "has": "last part",
+            "lacks": "art",
+            "heard_all": True,
+            "context_has": "invoices",
+            "context_lacks": "tested",
+        },
+    ]
+    counts = {"interruptions": 1, "pauses": {"at_least": 1}, "replies": 2, "side_effects": 0, "talk_overs": 0}
+    assert failures(Expect(turns=turns, longest_gap_s=1.5, longest_overlap_s=0.4, **counts), cut_in) == []
+
+
+@pytest.mark.parametrize(
+    ("expect", "says"),
+    [
+        ({"turns": [{}]}, 'expected no such turn, but got "What was that last part?"'),
+        ({"turns": [{}, {}, "more"]}, 'turn 3: expected "more", but the call ended at'),
+        ({"turns": ["which file feeds them", {}]}, "word errors: 1, allowed: 0"),
+        ({"turns": [{"heard": "nobody"}, {}]}, 'what the caller heard to have "nobody"'),
+        ({"turns": [{"heard_all": True}, {}]}, "heard to its end"),
+        ({"turns": [{}, {"context_lacks": "invoices"}]}, 'context not to have "invoices"'),
+        ({"interruptions": 0}, "interruptions: expected 0, but got 1 at"),
+        ({"requests": {"at_most": 1}}, "expected at most 1"),
+        ({"side_effects": {"at_least": 1}}, "expected at least 1, but got 0"),
+        ({"longest_gap_s": 0.1}, "longest_gap_s: expected at most 0.1 s"),
+        ({"longest_overlap_s": 0}, "longest_overlap_s: expected at most 0 s"),
+    ],
+)
+def test_expectations_that_fail(cut_in, expect, says):
+    assert says in failures(Expect(**expect), cut_in)[0]
+
+
+def test_a_replaced_draft_gets_the_same_reply_and_has_no_side_effect(player):
+    agent = {"replies": [{"say": "Noted.", "side_effect": True}, "Wrong."]}
+    outcome = player.play(Scenario(caller=SECOND_THOUGHT, agent=agent))
+    (turn,) = outcome.turns
+    assert outcome.sounds[1].start_ms - outcome.sounds[0].end_ms == 1200
+    assert turn.reply == "Noted."
+    assert [effect.text for effect in outcome.side_effects] == [turn.transcript]
+    assert outcome.requests[-1].context == []
+
+
+def test_a_moment_that_never_comes_is_a_failure(player):
+    outcome = player.play(Scenario(caller=[{"play": "synthetic:door", "after": "reply 1 ends"}]))
+    (failure,) = failures(Expect(), outcome)
+    assert 'caller[1] waits for "reply 1 ends", which never came' in failure
+
+
+def test_the_real_agent_writes_only_to_a_copy_and_only_once_the_turn_is_firm(player, model, tmp_path):
+    project = make_repo(tmp_path / "billing")
+    write = Answer(tool="write_file", arguments={"path": "late.md", "content": "It is late."})
+    model.script = lambda prompt: "Noted." if prompt.tool_result else write
+    outcome = player.play(Scenario(caller=SECOND_THOUGHT, agent={"real": True, "project": project}))
+    (turn,) = outcome.turns
+    assert turn.reply == "Noted."
+    assert "late.md" in model.prompts[-1].tool_result
+    assert model.prompts[-1].texts("user") == [turn.transcript]
+    assert [effect.text for effect in outcome.side_effects] == [turn.transcript]
+    assert git(project, "status", "--porcelain", "--ignored") == ""
