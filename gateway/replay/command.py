@@ -1,6 +1,8 @@
 """`orderwire replay`: finds the files, plays each, and reports."""
 
 import functools
+import io
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -23,6 +25,9 @@ def replay(
     settings: Settings, paths: Sequence[Path], junit: Path | None, html: Path | None, timeline: bool
 ) -> bool:
     """Whether every file passed."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A transcript can hold characters that the terminal lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A file that is wrong is reported without the wait for the models.
     player = functools.cache(lambda: Player(settings))
     results = []
