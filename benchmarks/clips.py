@@ -75,7 +75,12 @@ def synthetic(texts: list[str]) -> list[Clip]:
     return [Clip(text, voice.say(text), name) for text, (name, voice) in zip(texts, itertools.cycle(voices))]
 
 
+def recorded_questions() -> list[Clip]:
+    """And commands."""
+    return recorded("ha_", *_RECORDED_QUESTIONS)
+
+
 def requests() -> list[Clip]:
     """40 questions and commands, in a fixed shuffled order."""
-    clips = recorded("ha_", *_RECORDED_QUESTIONS) + synthetic(_CODE_REQUESTS)
+    clips = recorded_questions() + synthetic(_CODE_REQUESTS)
     return [clips[index] for index in np.random.default_rng(0).permutation(len(clips))]

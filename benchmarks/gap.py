@@ -96,10 +96,12 @@ def report(name: str, exchanges: list[Exchange], judge: Whisper) -> dict[int, fl
     answered = [
         e.heard is not None and word_errors([e.reply], [judge.transcribe(e.heard)]) < 0.4 for e in exchanges
     ]
-    gaps = {
-        share: float(np.percentile([e.gap_ms for e in exchanges], share, method="nearest"))
-        for share in TARGETS
-    }
+    # An answer that never came, or began over the caller, counts as the slowest.
+    gaps_ms = [
+        e.gap_ms if whole and not e.talked_over else math.inf
+        for e, whole in zip(exchanges, answered, strict=True)
+    ]
+    gaps = {share: float(np.percentile(gaps_ms, share, method="nearest")) for share in TARGETS}
     errors = word_errors([e.said for e in exchanges], [e.understood for e in exchanges])
     print(
         f"| {name} | {gaps[50]:.0f} ms | {gaps[90]:.0f} ms | {errors:.1%} "
@@ -112,7 +114,7 @@ def report(name: str, exchanges: list[Exchange], judge: Whisper) -> dict[int, fl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--delays", type=int, nargs="+", default=[0, 600], metavar="MS")
-    parser.add_argument("--clips", type=int, help="use only the first so many")
+    parser.add_argument("--clips", type=int, default=32, help="how many of the 40 requests to use")
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     options = parser.parse_args()
     clips, judge = requests()[: options.clips], Whisper(WhisperSetup(whisper_folder("base.en")))
@@ -124,9 +126,9 @@ def main() -> None:
         print("| --- " * 7 + "|")
         gaps = {name: report(name, exchanges, judge) for name, (exchanges, _) in calls.items()}
         for share, target in TARGETS.items() if len(gaps) == len(SYSTEMS) else ():
-            ratio = gaps["Orderwire"][share] / gaps["Pipecat"][share]
-            missed |= not delay_ms and ratio > target
-            print(f"p{share}: {ratio:.2f} of Pipecat's, or {1 / ratio:.1f} times sooner")
+            ours, theirs = gaps["Orderwire"][share], gaps["Pipecat"][share]
+            missed |= not delay_ms and not ours <= target * theirs < math.inf
+            print(f"p{share}: {ours / theirs:.2f} of Pipecat's, or {theirs / ours:.1f} times sooner")
         if stages := [turn for _, turns in calls.values() for turn in turns if "wait" in turn]:
             medians = (f"{stage} {np.median([turn[stage] for turn in stages]):.0f}" for stage in stages[0])
             print("Orderwire's stages, median ms:", ", ".join(medians), flush=True)

@@ -18,9 +18,13 @@ _HEADROOM_FRAMES, _TOLERATED_FRAMES = 6, 3
 # A new canceller learns from this much of the past before it starts.
 _TRAINING_FRAMES = 1500 // FRAME_MS
 # By chance an echo is this many times its expected power in a band, but seldom in many bands for long.
-_MARGIN = 8
-_EVIDENCE_FRAMES, _BANDS_TO_OPEN, _BANDS_TO_STAY = 5, 36, 15
-_HANGOVER_FRAMES = 240 // FRAME_MS
+_MARGIN, _EVIDENCE_FRAMES = 7, 5
+# So many bands over the margin show the caller. A clipping loudspeaker raises the count for echo alone,
+# so the most that it has lately reached is added.
+_BANDS_TO_OPEN, _BANDS_TO_STAY, _USUAL_DECAY = 22, 10, 0.998
+_HANGOVER_FRAMES = 400 // FRAME_MS
+# Under a loud echo, the caller may be noticed this long after their first sound.
+LATE_NOTICE_MS = 500
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,13 @@ class Moment:
     cancelled: Pcm
     # Nothing but our echo was there, whatever the canceller let through.
     echo_only: bool
+    # As it was known then.
+    delay_frames: int | None
 
 
 class EchoGuard:
     def __init__(self) -> None:
-        self.path = EchoPath()
+        self._path = EchoPath()
         quiet = [silence(FRAME_SAMPLES)] * (_PROBE_FRAMES + _TRAINING_FRAMES + MAX_DELAY_FRAMES)
         self._played, self._heard = deque(quiet, len(quiet)), deque(quiet, len(quiet))
         self._waiting: list[Bands] = []
@@ -46,6 +52,8 @@ class EchoGuard:
         self._reference_delay = 0
         self._unexplained: deque[int] = deque(maxlen=_EVIDENCE_FRAMES)
         self._open_frames = 0
+        self._doubtful: deque[int] = deque(maxlen=LATE_NOTICE_MS // FRAME_MS)
+        self._usual = 0.0
 
     def hear(self, played: Pcm, heard: Pcm) -> list[Moment]:
         """One frame for each, except that the call's first ones wait until the echo is known."""
@@ -55,7 +63,7 @@ class EchoGuard:
         ]
         self._played.append(played)
         self._heard.append(heard)
-        self.path.add(*bands)
+        self._path.add(*bands)
         self._waiting.append(bands[1])
         self._probed |= len(self._waiting) >= _PROBE_FRAMES
         return self.flush() if self._probed else []
@@ -66,19 +74,30 @@ class EchoGuard:
 
     def _clean(self, ago: int, heard: Bands) -> Moment:
         played, raw = self._played[-1 - ago], self._heard[-1 - ago]
-        if self.path.delay_frames is None:
+        if self._path.delay_frames is None:
             self._canceller = None
-            return Moment(played, raw, raw, False)
-        cancelled = self._cancel(ago, max(0, self.path.delay_frames - _HEADROOM_FRAMES))
-        echo = self.path.echo(ago)
-        self._unexplained.append(int((heard > _MARGIN * echo + 4 * self.path.background).sum()))
-        if sum(self._unexplained) >= (_BANDS_TO_STAY if self._open_frames else _BANDS_TO_OPEN):
-            self._open_frames = _HANGOVER_FRAMES
+            return Moment(played, raw, raw, False, None)
+        cancelled = self._cancel(ago, max(0, self._path.delay_frames - _HEADROOM_FRAMES))
+        echo = self._path.echo(ago)
+        self._unexplained.append(int((heard > _MARGIN * echo + 4 * self._path.background).sum()))
+        self._weigh(sum(self._unexplained), self._path.delay_frames)
+        if echo.sum() < max(self._path.background.sum(), heard.sum() / 100):
+            return Moment(played, raw, raw, False, self._path.delay_frames)
+        return Moment(played, raw, cancelled, not self._open_frames, self._path.delay_frames)
+
+    def _weigh(self, evidence: int, delay_frames: int) -> None:
+        if self._open_frames:
+            stays = evidence >= _BANDS_TO_STAY + self._usual / 2
+            self._open_frames = max(self._open_frames - 1, _HANGOVER_FRAMES * stays)
+        elif evidence >= _BANDS_TO_OPEN + self._usual:
+            # The reply pauses now, but its echo can hide the caller until the last of it has come back.
+            self._open_frames = delay_frames + _HANGOVER_FRAMES
+            self._doubtful.clear()
         else:
-            self._open_frames = max(0, self._open_frames - 1)
-        if echo.sum() < max(self.path.background.sum(), heard.sum() / 100):
-            return Moment(played, raw, raw, False)
-        return Moment(played, raw, cancelled, not self._open_frames)
+            # A count goes down as the echo's only once no caller has followed it.
+            self._doubtful.append(evidence)
+            if len(self._doubtful) == self._doubtful.maxlen:
+                self._usual = max(self._usual * _USUAL_DECAY, min(self._doubtful[0], _BANDS_TO_OPEN))
 
     def _cancel(self, ago: int, delay: int) -> Pcm:
         if not self._canceller or abs(delay - self._reference_delay) > _TOLERATED_FRAMES:

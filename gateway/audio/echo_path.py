@@ -11,7 +11,7 @@ MAX_DELAY_FRAMES = 1200 // FRAME_MS
 _LASTING_FRAMES, _RECENT_FRAMES = 3000 // FRAME_MS, 800 // FRAME_MS
 _REVIEW_EVERY_FRAMES = 4
 # Unrelated speech seldom reaches this, and echo in a bathroom does within a second.
-_ECHO_LIKENESS = 0.33
+ECHO_LIKENESS = 0.33
 _STILL_ECHO_LIKENESS = 0.22
 # The slowest that a room's sound dies away, for each frame: 60 dB in about a second.
 _DECAY = 0.75
@@ -68,7 +68,7 @@ class EchoPath:
         delay = self.delay_frames
         best = int(np.maximum(lasting, recent).argmax())
         likeness = max(lasting[best], recent[best])
-        if likeness > _ECHO_LIKENESS and (delay is None or recent[best] > 1.5 * max(recent[delay], 0.1)):
+        if likeness > ECHO_LIKENESS and (delay is None or recent[best] > 1.5 * max(recent[delay], 0.1)):
             delay = best
         if delay is not None:
             self._measure(delay, lasting[delay], recent[delay])

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from signaling.line import Pcm
 
-_SIZE, _HOP = 1024, 256
+_SIZE, _HOP = 4096, 1024
 _WINDOW = np.sqrt(np.hanning(_SIZE + 1)[:-1] * 2 * _HOP / _SIZE).astype(np.float32)
-# A response of 350 ms, fitted up to 4 kHz.
-_TAPS, _BINS = 22, _SIZE // 4
+# A response of 640 ms, fitted up to 4 kHz.
+_TAPS, _BINS = 10, _SIZE // 4
+# Codecs and clipping leave about this much of an echo that no response explains.
+_UNEXPLAINED = 0.03
 
 
 def subtract_echo(played: Pcm, heard: Pcm) -> Pcm:
@@ -25,8 +27,7 @@ def subtract_echo(played: Pcm, heard: Pcm) -> Pcm:
     wanted = rest = spectrum[:, :_BINS].T
     for _ in range(2):
         # Where much is left over the caller is speaking, so that part counts for little.
-        power = np.abs(rest) ** 2
-        power = power + sum(np.roll(power, step, axis) for step in (1, -1) for axis in (0, 1))
+        power = _local_power(rest)
         weights = 1 / (power + 0.02 * power.mean(axis=1, keepdims=True) + 1e-9)
         weighted = (past * weights[..., None]).conj().transpose(0, 2, 1)
         normal = weighted @ past
@@ -35,10 +36,20 @@ def subtract_echo(played: Pcm, heard: Pcm) -> Pcm:
             normal + ridge[:, None, None] * np.eye(_TAPS, dtype=np.float32), weighted @ wanted[..., None]
         )
         rest = wanted - (past @ response)[..., 0]
+    left, echo = _local_power(rest), _local_power(wanted - rest)
+    rest = rest * left / (left + _UNEXPLAINED * (echo + 0.1 * echo.mean(axis=0)) + 1e-12)
     # Above the fitted band, each frame is turned down as much as it was within it.
     kept = (np.abs(rest) ** 2).sum(axis=0) / ((np.abs(wanted) ** 2).sum(axis=0) + 1e-12)
     spectrum[:, :_BINS], spectrum[:, _BINS:] = rest.T, spectrum[:, _BINS:] * np.minimum(kept, 1)[:, None]
     return _waveform(spectrum)[: len(heard)]
+
+
+def _local_power(spectrum: NDArray[np.complex64]) -> NDArray[np.float32]:
+    power = np.abs(spectrum) ** 2
+    around: NDArray[np.float32] = power + sum(
+        np.roll(power, step, axis) for step in (1, -1) for axis in (0, 1)
+    )
+    return around
 
 
 def _spectrum(audio: Pcm) -> NDArray[np.complex64]:

@@ -4,7 +4,7 @@ import itertools
 from collections import deque
 
 from gateway.audio.detector import Detector
-from gateway.audio.echo import EchoGuard, Moment
+from gateway.audio.echo import LATE_NOTICE_MS, EchoGuard, Moment
 from gateway.audio.excerpt import LEAD_FRAMES, Excerpt
 from gateway.call.models import Models
 from gateway.floor.events import Event, Span, SpeechBegan, SpeechPaused, Transcribed
@@ -33,18 +33,26 @@ class Listener:
 
     def _detect(self, moments: list[Moment]) -> list[Event]:
         self._moments.extend(moments)
-        # The canceller would muffle a caller who cuts in, so they are listened for in the raw sound.
-        edges = (self._detector.hear(m.cancelled if m.echo_only else m.heard, m.echo_only) for m in moments)
-        return [
-            SpeechBegan(edge.at_ms) if edge.speaking else SpeechPaused(edge.at_ms) for edge in edges if edge
-        ]
+        events: list[Event] = []
+        for moment in moments:
+            # The canceller would muffle a caller who cuts in, so they are listened for in the raw sound.
+            edge = self._detector.hear(
+                moment.cancelled if moment.echo_only else moment.heard, moment.echo_only
+            )
+            if edge and edge.speaking:
+                events.append(
+                    SpeechBegan(edge.at_ms - LATE_NOTICE_MS * (moment.cancelled is not moment.heard))
+                )
+            elif edge:
+                events.append(SpeechPaused(edge.at_ms))
+        return events
 
     async def transcribe(self, span: Span) -> Transcribed:
         oldest_ms = self.now_ms - len(self._moments) * FRAME_MS
         first, last = (max(0, at_ms - oldest_ms) // FRAME_MS for at_ms in (span.start_ms, span.end_ms))
         lead = min(first, LEAD_FRAMES)
         moments = list(itertools.islice(self._moments, first - lead, last))
-        excerpt, wanted = Excerpt(moments, lead, self._echo.path.delay_frames), True
+        excerpt, wanted = Excerpt(moments, lead), True
 
         def work() -> Transcribed:
             audio, likeness = excerpt.for_whisper()

@@ -32,7 +32,7 @@ from gateway.floor.events import (
 from gateway.floor.manners import Manners
 from gateway.floor.name import addressed_to
 from gateway.floor.patience import Patience
-from gateway.floor.sentences import kind_of, words
+from gateway.floor.sentences import Kind, kind_of, words
 from gateway.floor.timing import Timing
 from gateway.floor.utterance import Utterance
 
@@ -134,7 +134,7 @@ class Floor:
         brings_back = command is Command.GO_ON and self._dropped_for_turns
 
         if utterance.earlier is None and not utterance.incomplete:
-            listening = utterance.over_reply and command in (Command.BACKCHANNEL, Command.GO_ON)
+            listening = utterance.over_reply and self._only_listening(said, command)
             if listening or brings_back or not (words(said) or request is not None):
                 if brief_pause_over:
                     self._close(paused_ms)
@@ -150,6 +150,12 @@ class Floor:
             taken_back = command is Command.STOP and bool(utterance.earlier)
             text = f"{utterance.earlier} {said}".strip()
             yield from self._end_turn(now_ms, utterance, paused_ms, text, taken_back)
+
+    def _only_listening(self, said: str, command: Command | None) -> bool:
+        if command or self._was_asked:
+            return command in (Command.BACKCHANNEL, Command.GO_ON)
+        # One word that asks for nothing is most often an "okay" misheard.
+        return len(words(said)) == 1 and kind_of(said, False) is Kind.STATEMENT
 
     def _end_turn(
         self, now_ms: int, utterance: Utterance, paused_ms: int, text: str, taken_back: bool

@@ -38,7 +38,7 @@ class Utterance:
     def go_on(self, at_ms: int) -> list[Action]:
         if self.paused_ms is None:
             return []
-        pause_ms, self.paused_ms = at_ms - self.paused_ms, None
+        pause_ms, self.paused_ms = max(0, at_ms - self.paused_ms), None
         last = next(reversed(self._texts))
         length_ms = last.end_ms - last.start_ms
         if any(length_ms >= long and pause_ms >= pause for long, pause in self._timing.settling_ms):

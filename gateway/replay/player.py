@@ -19,6 +19,7 @@ from gateway.replay.journal import NOTICE, Journal
 from gateway.replay.line import SimulatedLine
 from gateway.replay.outcome import Outcome
 from gateway.replay.real_agent import real_agent
+from gateway.replay.remembering_voice import RememberingVoice
 from gateway.replay.scenario import AgentSetup, Said, Scenario
 from gateway.replay.scripted_agent import ScriptedAgent
 from gateway.replay.sounds import samples_of, spoken
@@ -41,7 +42,7 @@ class Player:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._models = load_models(settings, InlineWorkers(LISTENING_MS), InlineWorkers(SPEAKING_MS))
-        self._voices = {settings.voice_piper_voice: self._models.voice}
+        self._voices: dict[str, Voice] = {}
         self._spoken = functools.lru_cache(256)(lambda name, text: spoken(self._voice(name), text))
 
     def play(self, scenario: Scenario) -> Outcome:
@@ -61,7 +62,7 @@ class Player:
 
     def _voice(self, name: str) -> Voice:
         if name not in self._voices:
-            self._voices[name] = Voice(voice_folder(name))
+            self._voices[name] = RememberingVoice(voice_folder(name))
         return self._voices[name]
 
     async def _call(

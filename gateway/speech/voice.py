@@ -5,6 +5,7 @@ that see only their neighbours. So a phrase can be rendered a few frames at a ti
 before its last words are known: the rest is joined to the plan, not to the sound, which leaves no seam.
 """
 
+import functools
 import json
 import threading
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ _LONGEST_PAUSE_SAMPLES = 280 * SAMPLES_PER_MS
 
 # espeak-ng keeps its state in globals.
 _ESPEAK = threading.Lock()
+# Initializing it a second time can crash the process.
+_phonemizer = functools.cache(EspeakPhonemizer)
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,6 @@ class Voice:
             part: onnxruntime.InferenceSession(folder / f"{part}.onnx", options, ["CPUExecutionProvider"])
             for part in ("planner", "flow", "vocoder")
         }
-        with _ESPEAK:
-            self._espeak = EspeakPhonemizer()
         # Said in place of a phrase that fails. It also warms the network up, and shows how loud it is.
         self._gain = 1.0
         apology = self.say("I could not say that part.")
@@ -73,7 +74,7 @@ class Voice:
 
     def plan(self, text: str) -> Plan:
         with _ESPEAK:
-            sentences = self._espeak.phonemize(self.config.espeak_voice, text.replace("\0", " "))
+            sentences = _phonemizer().phonemize(self.config.espeak_voice, text.replace("\0", " "))
         known = self.config.phoneme_id_map
         phonemes = [phoneme for sentence in sentences for phoneme in [" ", *sentence] if phoneme in known]
         ids = phonemes_to_ids(phonemes[1:], known)

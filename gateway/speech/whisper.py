@@ -18,14 +18,17 @@ log = logging.getLogger(__name__)
 
 # Feature frames are 10 ms, and the encoder gives one position for two of them.
 _WINDOW_FRAMES = 3000
-_PADDING_FRAMES = 120
+_PADDING_FRAMES = 200
 # The decoder knows that speech has ended by the silent positions after it, and rambles without them.
-# They hardly depend on the clip, so the last ones of one full window are kept and appended to each.
-_SILENT_POSITIONS = 300
+# They hardly depend on the clip, so those of one full window are kept and appended to each. A sentence
+# needs only the last few hundred, but a word or two is said over and over unless the window is filled.
+_SILENT_POSITIONS, _FEW_WORDS_SAMPLES = 500, 2 * RATE
 # On longer clips the short window drops whole sentences, so they take faster-whisper's own way.
 _SHORT_CLIP_SAMPLES = 10 * RATE
 # Twice the pace of a fast talker. A decoder that gets this far is stuck in a loop.
 _TOKENS_PER_S, _SPARE_TOKENS = 12, 12
+# Noise comes out as "you". Pairs of how likely there is no speech, and how unsure the words are.
+_INVENTED = ((0.6, -2.0), (0.72, -1.0), (0.8, 0))
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Whisper:
         if setup.language and setup.language not in self._stock.supported_languages:
             raise ValueError(f"this model does not know WHISPER_LANGUAGE {setup.language}")
         hiss = np.random.default_rng(0).normal(0, 0.01, RATE // 2).astype(np.float32)
-        self._silent_tail = self._encode(hiss, _WINDOW_FRAMES)[-_SILENT_POSITIONS:].copy()
+        self._silent_tail = self._encode(hiss, _WINDOW_FRAMES)
         self.transcribe(hiss)
 
     def transcribe(self, audio: Pcm, wanted: Callable[[], bool] = lambda: True) -> str:
@@ -76,25 +79,37 @@ class Whisper:
             encoded = self._encode(audio, _PADDING_FRAMES)
             if not wanted():
                 return ""
-            text = self._decode(encoded, _SPARE_TOKENS + _TOKENS_PER_S * len(audio) // RATE)
+            text = self._decode(encoded, len(audio))
             if text is not None:
                 return text
         # Its fall-back to sampling takes a repetitive dictation for a loop, and can lose all of it.
         segments, _ = self._stock.transcribe(
-            audio, self._setup.language, beam_size=1, temperature=0, condition_on_previous_text=False
+            audio, self._setup.language, beam_size=2, temperature=0, condition_on_previous_text=False
         )
         return "".join(segment.text for segment in segments).strip()
 
-    def _decode(self, encoded: NDArray[np.float32], max_tokens: int) -> str | None:
-        features = ctranslate2.StorageView.from_array(np.concatenate([encoded, self._silent_tail])[None])
+    def _decode(self, encoded: NDArray[np.float32], samples: int) -> str | None:
+        """None when the decoder got stuck."""
+        tail = self._silent_tail[len(encoded) if samples < _FEW_WORDS_SAMPLES else -_SILENT_POSITIONS :]
+        features = ctranslate2.StorageView.from_array(np.concatenate([encoded, tail])[None])
+        max_tokens = _SPARE_TOKENS + _TOKENS_PER_S * samples // RATE
         language = self._setup.language or "en"
         if self._model.is_multilingual and not self._setup.language:
             language = self._model.detect_language(features)[0][0][0].strip("<|>")
         tokenizer = Tokenizer(self._stock.hf_tokenizer, self._model.is_multilingual, "transcribe", language)
         prompt = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
         # CTranslate2 stops at half of `max_length`, as Whisper's own decoder does.
-        (result,) = self._model.generate(features, [prompt], beam_size=1, max_length=2 * max_tokens)
-        (tokens,) = result.sequences_ids
+        (result,) = self._model.generate(
+            features,
+            [prompt],
+            beam_size=1,
+            max_length=2 * max_tokens,
+            return_scores=True,
+            return_no_speech_prob=True,
+        )
+        (tokens,), (log_probability,) = result.sequences_ids, result.scores
+        if any(result.no_speech_prob > no_speech and log_probability < sure for no_speech, sure in _INVENTED):
+            return ""
         return tokenizer.decode(tokens).strip() if len(tokens) < max_tokens else None
 
     def _encode(self, clip: Pcm, padding_frames: int) -> NDArray[np.float32]:

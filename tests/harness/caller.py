@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from fractions import Fraction
 from pathlib import Path
 
@@ -22,6 +22,8 @@ from tests.harness.waiting import until
 
 # About -34 dB from full scale: over comfort noise and codec hiss, and under any syllable.
 SPEECH_PEAK = 0.02
+# Gives what a microphone picks up while the loudspeaker plays a frame.
+Room = Callable[[Pcm], Pcm]
 
 
 def recording(name: str) -> Pcm:
@@ -32,8 +34,11 @@ def recording(name: str) -> Pcm:
 class Microphone(MediaStreamTrack):
     kind = "audio"
 
-    def __init__(self) -> None:
+    def __init__(self, room: Room | None) -> None:
         super().__init__()
+        self._room = room
+        # What the loudspeaker has yet to play, with two frames in hand.
+        self.loudspeaker = silence(2 * FRAME_SAMPLES)
         self.unsent = silence(0)
         # Like a sender that suppresses silence, it then sends no packets while it has nothing to say.
         self.only_speech = False
@@ -53,16 +58,20 @@ class Microphone(MediaStreamTrack):
             await asyncio.sleep(self.next_sample_at - time.monotonic())
             if len(part) or not self.only_speech:
                 break
-        samples = to_int16(np.pad(part, (0, FRAME_SAMPLES - len(part))))
+        part = np.pad(part, (0, FRAME_SAMPLES - len(part)))
+        played, self.loudspeaker = self.loudspeaker[:FRAME_SAMPLES], self.loudspeaker[FRAME_SAMPLES:]
+        if self._room:
+            part += self._room(np.pad(played, (0, FRAME_SAMPLES - len(played))))
+        samples = to_int16(part)
         frame = av.AudioFrame.from_ndarray(np.repeat(samples, 2)[None], "s16", "stereo")
         frame.sample_rate, frame.time_base, frame.pts = RATE, Fraction(1, RATE), self._samples
         return frame
 
 
 class Caller:
-    def __init__(self, codec: str = "opus") -> None:
+    def __init__(self, codec: str = "opus", room: Room | None = None) -> None:
         self.peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
-        self.microphone = Microphone()
+        self.microphone = Microphone(room)
         # Each frame that reached the ear, with the time at which it did.
         self.frames: list[tuple[float, Pcm]] = []
         self.location = ""
@@ -119,13 +128,16 @@ class Caller:
                 assert isinstance(frame, av.AudioFrame)
                 now, samples = time.monotonic(), resample(frame)
                 self.frames.append((now, samples))
+                self.microphone.loudspeaker = np.concatenate([self.microphone.loudspeaker, samples])
                 if len(loud := np.flatnonzero(np.abs(samples) > SPEECH_PEAK)):
                     self._speech_at.append(now + loud[0] / RATE)
 
 
 @contextlib.asynccontextmanager
-async def dial(url: str, chat: str = "", codec: str = "opus") -> AsyncIterator[Caller]:
-    caller = Caller(codec)
+async def dial(
+    url: str, chat: str = "", codec: str = "opus", room: Room | None = None
+) -> AsyncIterator[Caller]:
+    caller = Caller(codec, room)
     headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/sdp"}
     try:
         async with httpx.AsyncClient(base_url=url, headers=headers, trust_env=False, timeout=60) as http:

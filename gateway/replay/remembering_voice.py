@@ -1,0 +1,30 @@
+"""The voice is most of a replay's work, and scenarios say the same things again and again."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.speech.voice import Plan, Voice
+from signaling.line import Pcm
+
+
+class RememberingVoice(Voice):
+    """A voice is deterministic, so remembering changes nothing but the time taken."""
+
+    def __init__(self, folder: Path) -> None:
+        plan, sound = super().plan, super().sound
+        self._plans = functools.lru_cache(256)(plan)
+        self._sounds = functools.lru_cache(1024)(
+            lambda data, shape, *piece: sound(np.frombuffer(data, np.float32).reshape(shape), *piece)
+        )
+        super().__init__(folder)
+        # What was rendered while its loudness was being measured is too quiet.
+        self._sounds.cache_clear()
+
+    def plan(self, text: str) -> Plan:
+        return self._plans(text)
+
+    def sound(self, frames: NDArray[np.float32], start: int, end: int) -> Pcm:
+        return self._sounds(frames.astype(np.float32).tobytes(), frames.shape, start, end)
