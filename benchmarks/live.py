@@ -18,6 +18,7 @@ from benchmarks.gap import REPLIES, exchange
 from benchmarks.systems import SYSTEMS
 from gateway.replay.acoustics import Acoustics
 from gateway.replay.scenario import Echo
+from signaling.line import RATE
 from tests.harness.caller import Caller, dial
 from tests.harness.scripted_model import Answer, ScriptedModel
 
@@ -42,14 +43,16 @@ class Rows:
     async def barge_in(self) -> str:
         """From the caller's first sound to silence at their ear."""
         self._model.answers(Answer(cases.LONG_REPLY, words_per_s=60))
-        first, *clips = [clip for clip in cases.questions() if len(clip.text.split()) > 3][:17]
+        first, *clips = [clip for clip in cases.sentences() if len(clip.audio) < 2.5 * RATE][:21]
         delays_ms = []
         async with self._call() as caller:
             await caller.say(first.audio)
             for index, clip in enumerate(clips):
                 await caller.hear_start(time.monotonic())
                 await asyncio.sleep(2 + index % 4 * 0.15)
-                began_at = await caller.say(clip.audio) + clip.speech_s()[0]
+                # In mid-phrase, and timed from the clip's first sample, in case its hiss is what is noticed.
+                await caller.hear_start(time.monotonic())
+                began_at = await caller.say(clip.audio)
                 heard = [began_at, *caller.speech_between(began_at), time.monotonic()]
                 gaps = (at for at, later in itertools.pairwise(heard) if later - at > _SILENT_S)
                 # The last loud frame goes on for 20 ms.

@@ -35,7 +35,7 @@ running: set[asyncio.Task[None]] = set()
 # The call stays on loopback.
 aioice.ice.get_host_addresses = lambda **_: ["127.0.0.1"]
 logger.remove()
-logger.add(sys.stderr, level="WARNING")
+logger.add(sys.stderr, level="ERROR")
 
 
 def build(connection: SmallWebRTCConnection) -> PipelineWorker:

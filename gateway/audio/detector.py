@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +23,25 @@ _ABOVE_BACKGROUND = 10 ** (5 / 20)
 _LEVEL_FRAMES = 3000 // FRAME_MS
 # How far webrtcvad may date an onset, and the level an end, before Silero agrees.
 _ONSET_BACKDATE_MS, _END_BACKDATE_MS = 400, 160
+# Silero takes up to 300 ms to be sure. A voiced sound this far above the background is told at once,
+# and taken back if it has been quiet this long, or has gone on that long, without Silero agreeing.
+_SUDDEN, _SUDDEN_LEAST = 10 ** (12 / 20), 0.004
+_SOUND_QUIET_MS, _LONGEST_SOUND_MS = 200, 600
 # Speech with no pause at all is given one, so that its audio need not be kept for ever.
 _LONGEST_RUN_MS = 60_000
 
 
+class Hearing(Enum):
+    QUIET = auto()
+    # Perhaps the start of speech.
+    SOUND = auto()
+    SPEECH = auto()
+
+
 @dataclass(frozen=True)
 class Edge:
-    speaking: bool
+    was: Hearing
+    now: Hearing
     at_ms: int
 
 
@@ -52,7 +65,8 @@ class Detector:
         self._levels: deque[float] = deque(maxlen=_LEVEL_FRAMES)
         self._speech_level = 0.0
         self._now_ms = self._loud_ms = self._unvoiced_ms = self._paused_ms = 0
-        self._began_ms: int | None = None
+        self._background = 0.0
+        self._hearing, self._since_ms = Hearing.QUIET, 0
 
     def hear(self, frame: Pcm, echo_only: bool = False) -> Edge | None:
         self._now_ms += FRAME_MS
@@ -63,19 +77,31 @@ class Detector:
         if loud := self._loud(frame, 0 if echo_only else likelihood) and not echo_only:
             self._loud_ms = self._now_ms
 
-        if self._began_ms is None:
-            if loud and likelihood >= _SURE:
-                onset_ms = min(self._unvoiced_ms, self._now_ms - FRAME_MS)
-                self._began_ms = max(onset_ms, self._now_ms - _ONSET_BACKDATE_MS, self._paused_ms)
-                return Edge(True, self._began_ms)
-        elif (
-            likelihood < _DOUBTFUL
-            or self._now_ms - self._loud_ms >= _PAUSE_MS
-            or self._now_ms - self._began_ms >= _LONGEST_RUN_MS
-        ):
-            self._began_ms, self._paused_ms = None, self._now_ms
-            return Edge(False, max(self._loud_ms, self._now_ms - _END_BACKDATE_MS))
+        quiet_ms, lasted_ms = self._now_ms - self._loud_ms, self._now_ms - self._since_ms
+        if self._hearing is Hearing.SPEECH:
+            if likelihood < _DOUBTFUL or quiet_ms >= _PAUSE_MS or lasted_ms >= _LONGEST_RUN_MS:
+                self._paused_ms = self._now_ms
+                return self._change(Hearing.QUIET, max(self._loud_ms, self._now_ms - _END_BACKDATE_MS))
+        elif loud and likelihood >= _SURE:
+            onset_ms = min(self._unvoiced_ms, self._now_ms - FRAME_MS)
+            return self._change(
+                Hearing.SPEECH, max(onset_ms, self._now_ms - _ONSET_BACKDATE_MS, self._paused_ms)
+            )
+        elif self._hearing is Hearing.SOUND:
+            if quiet_ms >= _SOUND_QUIET_MS or lasted_ms >= _LONGEST_SOUND_MS:
+                return self._change(Hearing.QUIET, self._now_ms)
+        elif loud and voiced and lasted_ms >= _LONGEST_SOUND_MS and self._sudden():
+            return self._change(Hearing.SOUND, self._now_ms)
         return None
+
+    def _change(self, hearing: Hearing, at_ms: int) -> Edge:
+        edge = Edge(self._hearing, hearing, at_ms)
+        self._hearing, self._since_ms = hearing, self._now_ms
+        return edge
+
+    def _sudden(self) -> bool:
+        """Two frames, so that a click does not count."""
+        return min(self._levels[-1], self._levels[-2]) > max(self._background * _SUDDEN, _SUDDEN_LEAST)
 
     def _loud(self, frame: Pcm, likelihood: float) -> bool:
         """Judged against this caller's own voice and background, so that the volume does not matter."""
@@ -83,9 +109,9 @@ class Detector:
         self._levels.append(level)
         # It halves in about a second, in case the caller turns away.
         self._speech_level = max(self._speech_level * 0.985, level if likelihood >= _SURE else 0)
-        background = sorted(self._levels)[len(self._levels) // 10]
+        self._background = sorted(self._levels)[len(self._levels) // 10]
         # In heavy noise, speech barely stands out, and Silero has to decide alone.
-        limit = min(background * _ABOVE_BACKGROUND, self._speech_level / 5)
+        limit = min(self._background * _ABOVE_BACKGROUND, self._speech_level / 5)
         return level > max(limit, self._speech_level * _BELOW_SPEECH)
 
     def _speech_likelihood(self, frame: Pcm) -> float:

@@ -3,11 +3,11 @@
 import itertools
 from collections import deque
 
-from gateway.audio.detector import Detector
+from gateway.audio.detector import Detector, Edge, Hearing
 from gateway.audio.echo import LATE_NOTICE_MS, EchoGuard, Moment
 from gateway.audio.excerpt import LEAD_FRAMES, Excerpt
 from gateway.call.models import Models
-from gateway.floor.events import Event, Span, SpeechBegan, SpeechPaused, Transcribed
+from gateway.floor.events import Event, SoundBegan, SoundEnded, Span, SpeechBegan, SpeechPaused, Transcribed
 from signaling.line import FRAME_MS, Pcm
 
 # Longer than any span that the floor asks for, with its lead.
@@ -39,12 +39,16 @@ class Listener:
             edge = self._detector.hear(
                 moment.cancelled if moment.echo_only else moment.heard, moment.echo_only
             )
-            if edge and edge.speaking:
-                events.append(
-                    SpeechBegan(edge.at_ms - LATE_NOTICE_MS * (moment.cancelled is not moment.heard))
-                )
-            elif edge:
-                events.append(SpeechPaused(edge.at_ms))
+            in_echo = moment.cancelled is not moment.heard
+            match edge:
+                case Edge(_, Hearing.SPEECH, at_ms):
+                    events.append(SpeechBegan(at_ms - LATE_NOTICE_MS * in_echo))
+                case Edge(Hearing.SPEECH, _, at_ms):
+                    events.append(SpeechPaused(at_ms))
+                case Edge(_, Hearing.SOUND) if moment.delay_frames is None:
+                    events.append(SoundBegan())
+                case Edge(Hearing.SOUND):
+                    events.append(SoundEnded())
         return events
 
     async def transcribe(self, span: Span) -> Transcribed:

@@ -17,6 +17,16 @@ class Tick:
 
 
 @dataclass(frozen=True)
+class SoundBegan:
+    """It may be speech. SpeechBegan or SoundEnded follows."""
+
+
+@dataclass(frozen=True)
+class SoundEnded:
+    pass
+
+
+@dataclass(frozen=True)
 class SpeechBegan:
     at_ms: int
 
@@ -65,6 +75,8 @@ class HungUp:
 
 Event = (
     Tick
+    | SoundBegan
+    | SoundEnded
     | SpeechBegan
     | SpeechPaused
     | Transcribed

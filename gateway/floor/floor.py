@@ -23,6 +23,8 @@ from gateway.floor.events import (
     Event,
     HungUp,
     PhraseBegan,
+    SoundBegan,
+    SoundEnded,
     SpeechBegan,
     SpeechPaused,
     Transcribed,
@@ -63,6 +65,8 @@ class Floor:
         self._cue_ms = 0
         # Until then, other people count as being around.
         self._chatter_ms = 0
+        # The reply waits for a sound to prove itself speech, unless the place has lately shown itself noisy.
+        self._hushed, self._noisy_ms = False, 0
         self._hung_up = False
 
     @property
@@ -75,7 +79,12 @@ class Floor:
 
     def _note(self, now_ms: int, event: Event) -> Iterator[Action]:
         utterance = self._utterance
+        self._hushed &= not isinstance(event, SpeechBegan | HungUp)
         match event:
+            case SoundBegan():
+                self._hushed = self._replying and not self._name and now_ms >= self._noisy_ms
+            case SoundEnded():
+                self._hushed, self._noisy_ms = False, now_ms + self._timing.noisy_ms
             case SpeechBegan(at_ms) if utterance:
                 yield from utterance.go_on(at_ms)
             case SpeechBegan(at_ms):
@@ -205,7 +214,8 @@ class Floor:
             self._patience.turn_held()
 
     def _gate(self, now_ms: int) -> Iterator[Action]:
-        may_play = not self._caller_has_floor() and not (self._draft and now_ms < self._draft.play_ms)
+        too_soon = self._draft and now_ms < self._draft.play_ms
+        may_play = not (self._caller_has_floor() or self._hushed or too_soon)
         if may_play != self._may_play:
             self._may_play = may_play
             yield Play() if may_play else Pause()

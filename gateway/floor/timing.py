@@ -19,6 +19,8 @@ class Timing:
     reopen_ms: int = 2000
     # The silence after a cough or an "okay" before the reply goes on.
     resume_ms: int = 300
+    # For this long after a sound that was no speech, only certain speech pauses a reply.
+    noisy_ms: int = 10_000
     # The silence before the first cue while the agent works, and between later ones.
     first_cue_ms: int = 2000
     cue_every_ms: int = 4000

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.floor.events import ChatBusy, HungUp, VoiceEnded
+from gateway.floor.events import ChatBusy, HungUp, SoundBegan, SoundEnded, VoiceEnded
 from tests.floor.stage import NOTICE_MS, Stage
 
 
@@ -224,3 +224,14 @@ def test_with_a_name_a_passenger_does_not_even_pause_the_reply():
     call.wait(1000)
     call.caller_says("Jarvis, stop.", then_ms=1000)
     assert (call.dropped, call.requests) == (1, [])
+
+
+def test_a_sudden_sound_pauses_the_reply_at_once_but_a_noisy_place_does_not_make_it_stutter(call):
+    call.agent_says("The last commit fixed the retry logic.")
+    paused = []
+    for _ in range(3):
+        call.tell(SoundBegan())
+        paused.append(not call.may_play)
+        call.tell(SoundEnded())
+        call.wait(1000)
+    assert (paused, call.may_play) == ([True, False, False], True)
