@@ -54,13 +54,19 @@ def turns_of(outcome: Outcome, sound: Sound) -> list[str]:
     return [turn.transcript for turn, end_ms in ends if sound.start_ms < end_ms <= sound.end_ms + _SLACK_MS]
 
 
+def _one_turn(outcome: Outcome) -> bool:
+    """And it runs to the end of what was said."""
+    ends_ms = [outcome.asked[turn.id].speech_ended_ms for turn in outcome.turns]
+    return len(ends_ms) == 1 and ends_ms[0] > outcome.sounds[-1].end_ms - _SLACK_MS
+
+
 def echo_turns(outcome: Outcome) -> list[str]:
     """Requests, drafts included, whose speech ended when the caller was not speaking."""
     return [
         request.text
         for request in outcome.requests
         if not any(
-            sound.start_ms < outcome.asked[request.turn].speech_ended_ms <= sound.end_ms + 1300
+            sound.start_ms < outcome.asked[request.turn].speech_ended_ms <= sound.end_ms + _SLACK_MS
             for sound in outcome.sounds
         )
     ]
@@ -102,7 +108,7 @@ class Rows:
             clips = [next(speaking) for _ in range(4)]
             caller: list[dict[str, Any]] = [{"say": "How does the scheduler work?", "at_s": 3.5}]
             caller += [{"play": clip.audio, "pause_s": 4.5} for clip in clips] + [_hang_up(pause_s=3)]
-            outcome = self._play(caller, [cases.LONG_REPLY] * 4, echo=echo)
+            outcome = self._play(caller, [cases.LONG_REPLY] * 12, echo=echo)
             for clip, sound in zip(clips, outcome.sounds[1:], strict=False):
                 if not any(reply.start_ms < sound.start_ms <= reply.end_ms for reply in outcome.stretches):
                     continue
@@ -141,7 +147,7 @@ class Rows:
                     note=note,
                 )
                 yield Count(
-                    f"Turns with a {kind} pause: one turn", clip.speaker, len(outcome.turns) == 1, note=note
+                    f"Turns with a {kind} pause: one turn", clip.speaker, _one_turn(outcome), note=note
                 )
 
     def going_on(self) -> Iterator[Count]:
@@ -153,12 +159,11 @@ class Rows:
             outcome = self._play(caller, [{"say": REPLIES[index], "side_effect": index % 4 < 2}] * 2)
             note = str([turn.transcript for turn in outcome.turns])
             early = [effect for effect in outcome.side_effects if effect.at_ms < outcome.sounds[1].end_ms]
-            yield Count("Requests that go on: one turn", first.speaker, len(outcome.turns) == 1, note=note)
+            yield Count("Requests that go on: one turn", first.speaker, _one_turn(outcome), note=note)
             yield Count("Requests that go on: side effects on the first half", first.speaker, len(early))
             for start_ms, end_ms in outcome.overlaps:
-                yield Count(
-                    "Requests that go on: ms until a begun reply is silent", first.speaker, end_ms - start_ms
-                )
+                row = "Requests that go on: a begun reply was silent within 150 ms"
+                yield Count(row, first.speaker, end_ms - start_ms <= 150)
 
     def noise(self) -> Iterator[Count]:
         for voices, row in ((False, "noise without speech"), (True, "a restaurant and a song")):

@@ -18,10 +18,12 @@ _HEADROOM_FRAMES, _TOLERATED_FRAMES = 6, 3
 # A new canceller learns from this much of the past before it starts.
 _TRAINING_FRAMES = 1500 // FRAME_MS
 # By chance an echo is this many times its expected power in a band, but seldom in many bands for long.
-_MARGIN, _EVIDENCE_FRAMES = 7, 5
+_MARGIN, _EVIDENCE_FRAMES = 6, 5
 # So many bands over the margin show the caller. A clipping loudspeaker raises the count for echo alone,
 # so the most that it has lately reached is added.
 _BANDS_TO_OPEN, _BANDS_TO_STAY, _USUAL_DECAY = 22, 10, 0.998
+# Enough to pause the reply is not enough to end it.
+_SURE = 1.5
 _HANGOVER_FRAMES = 400 // FRAME_MS
 # Under a loud echo, the caller may be noticed this long after their first sound.
 LATE_NOTICE_MS = 500
@@ -36,9 +38,11 @@ class Moment:
     # The same array as `heard` wherever no echo can be in it.
     cancelled: Pcm
     # Nothing but our echo was there, whatever the canceller let through.
-    echo_only: bool
+    echo_only: bool = False
+    # There was far more than the echo could explain.
+    surely_caller: bool = False
     # As it was known then.
-    delay_frames: int | None
+    delay_frames: int | None = None
 
 
 class EchoGuard:
@@ -51,7 +55,7 @@ class EchoGuard:
         self._canceller: EchoCanceller | None = None
         self._reference_delay = 0
         self._unexplained: deque[int] = deque(maxlen=_EVIDENCE_FRAMES)
-        self._open_frames = 0
+        self._open_frames = self._peak = 0
         self._doubtful: deque[int] = deque(maxlen=LATE_NOTICE_MS // FRAME_MS)
         self._usual = 0.0
 
@@ -76,22 +80,30 @@ class EchoGuard:
         played, raw = self._played[-1 - ago], self._heard[-1 - ago]
         if self._path.delay_frames is None:
             self._canceller = None
-            return Moment(played, raw, raw, False, None)
+            return Moment(played, raw, raw)
         cancelled = self._cancel(ago, max(0, self._path.delay_frames - _HEADROOM_FRAMES))
         echo = self._path.echo(ago)
         self._unexplained.append(int((heard > _MARGIN * echo + 4 * self._path.background).sum()))
         self._weigh(sum(self._unexplained), self._path.delay_frames)
+        sure = sum(self._unexplained) >= _SURE * (_BANDS_TO_OPEN + self._usual)
         if echo.sum() < max(self._path.background.sum(), heard.sum() / 100):
-            return Moment(played, raw, raw, False, self._path.delay_frames)
-        return Moment(played, raw, cancelled, not self._open_frames, self._path.delay_frames)
+            # With no echo to hide under, a caller who shows no sign is not speaking.
+            self._open_frames *= self._unexplained[-1] >= _BANDS_TO_STAY // 2
+            return Moment(played, raw, raw, False, sure, self._path.delay_frames)
+        return Moment(played, raw, cancelled, not self._open_frames, sure, self._path.delay_frames)
 
     def _weigh(self, evidence: int, delay_frames: int) -> None:
         if self._open_frames:
             stays = evidence >= _BANDS_TO_STAY + self._usual / 2
             self._open_frames = max(self._open_frames - 1, _HANGOVER_FRAMES * stays)
+            self._peak = max(self._peak, evidence)
+            if not self._open_frames and self._peak < _SURE * (_BANDS_TO_OPEN + self._usual):
+                # A false alarm, which the same words would raise again when the reply resumes.
+                self._usual = max(self._usual, self._peak - _BANDS_TO_STAY)
         elif evidence >= _BANDS_TO_OPEN + self._usual:
             # The reply pauses now, but its echo can hide the caller until the last of it has come back.
             self._open_frames = delay_frames + _HANGOVER_FRAMES
+            self._peak = evidence
             self._doubtful.clear()
         else:
             # A count goes down as the echo's only once no caller has followed it.

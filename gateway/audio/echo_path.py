@@ -12,7 +12,7 @@ _LASTING_FRAMES, _RECENT_FRAMES = 3000 // FRAME_MS, 800 // FRAME_MS
 _REVIEW_EVERY_FRAMES = 4
 # Unrelated speech seldom reaches this, and echo in a bathroom does within a second.
 ECHO_LIKENESS = 0.33
-_STILL_ECHO_LIKENESS = 0.22
+_LASTING_ECHO_LIKENESS, _STILL_ECHO_LIKENESS = 0.25, 0.2
 # The slowest that a room's sound dies away, for each frame: 60 dB in about a second.
 _DECAY = 0.75
 # Clipping spreads a little of each band's power over all the others.
@@ -67,8 +67,8 @@ class EchoPath:
         lasting, recent = self._likeness(_LASTING_FRAMES), self._likeness(_RECENT_FRAMES)
         delay = self.delay_frames
         best = int(np.maximum(lasting, recent).argmax())
-        likeness = max(lasting[best], recent[best])
-        if likeness > ECHO_LIKENESS and (delay is None or recent[best] > 1.5 * max(recent[delay], 0.1)):
+        found = recent[best] > ECHO_LIKENESS or lasting[best] > _LASTING_ECHO_LIKENESS
+        if found and (delay is None or recent[best] > 1.5 * max(recent[delay], 0.1)):
             delay = best
         if delay is not None:
             self._measure(delay, lasting[delay], recent[delay])

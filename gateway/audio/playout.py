@@ -15,6 +15,8 @@ _COMFORT_NOISE_RMS = 3e-4
 _FADE_OUT = np.linspace(1, 0, FRAME_SAMPLES, dtype=np.float32) ** 4
 # A stretch this long and this quiet is the gap between two clauses.
 _GAP_FRAMES, _GAP_PEAK = 6, 0.03
+# After that a phrase goes on where it paused, or a recurring noise could keep it from ever ending.
+_MOST_REWINDS = 2
 
 
 @dataclass(eq=False)
@@ -24,6 +26,7 @@ class Clip:
     samples: Pcm = field(default_factory=lambda: silence(0))
     complete: bool = False
     played: int = 0
+    rewinds: int = 0
 
 
 C = TypeVar("C", bound=Clip)
@@ -58,7 +61,9 @@ class Playout(Generic[C]):
     def play(self) -> None:
         """Goes on from the start of the clause that was under way."""
         if self._paused and self.queue:
-            self.queue[0].played = _clause_start(self.queue[0])
+            clip = self.queue[0]
+            if clip.played and clip.rewinds < _MOST_REWINDS:
+                clip.played, clip.rewinds = _clause_start(clip), clip.rewinds + 1
         self._paused = False
 
     def cue(self, sound: Pcm) -> None:

@@ -167,7 +167,7 @@ class Call:
                 self._mouth.playout.pause()
             case actions.Play() if not self._goodbye:
                 self._mouth.playout.play()
-            case actions.DropReply():
+            case actions.DropReply() if not self._goodbye:
                 self._mouth.drop()
             case actions.BringBack():
                 self._mouth.bring_back()
@@ -180,9 +180,10 @@ class Call:
             result: Event = await self._listener.transcribe(span)
         except Exception:
             log.exception("Whisper failed")
-            self._mouth.say("I could not make that out, so please say it again.")
             result = TranscriptionFailed(span)
         self._transcribed_ms = span.end_ms
         self._whisper_ms = round((asyncio.get_running_loop().time() - began_s) * 1000)
         del self._transcribing[span]
         self._tell(result)
+        if isinstance(result, TranscriptionFailed):
+            self._mouth.say("I could not make that out, so please say it again.")

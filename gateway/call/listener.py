@@ -45,7 +45,7 @@ class Listener:
                     events.append(SpeechBegan(at_ms - LATE_NOTICE_MS * in_echo))
                 case Edge(Hearing.SPEECH, _, at_ms):
                     events.append(SpeechPaused(at_ms))
-                case Edge(_, Hearing.SOUND) if moment.delay_frames is None:
+                case Edge(_, Hearing.SOUND) if moment.delay_frames is None and moment is moments[-1]:
                     events.append(SoundBegan())
                 case Edge(Hearing.SOUND):
                     events.append(SoundEnded())

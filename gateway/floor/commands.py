@@ -17,7 +17,7 @@ class Command(Enum):
 _WORDINGS = {
     Command.STOP: "stop( it| that| there| talking)?|wait( a (sec|second|moment|minute))?|no|nope|wrong"
     "|(that's )?enough|(be )?quiet|shut up|(hold|hang) on",
-    Command.GO_ON: "go on|go ahead|carry on|keep going|continue|resume|as you were saying",
+    Command.GO_ON: "go on|carry on|keep going|continue|resume|as you were saying",
     Command.BACKCHANNEL: "ok|okay|kay|m+|m*h+m+|hum|u+h+|u+m+|huh|a+h+a?|oh|yeah|yep|yup|yes"
     "|(all )?right|alright|sure|cool|nice|good|great|i see|got it|gotcha",
 }
@@ -27,9 +27,6 @@ _LONGEST_WORDS = 8
 
 def command_in(text: str) -> Command | None:
     said = words(text)
-    if said in (["now"], ["know"]):
-        # Whisper's spellings of a lone "no".
-        return Command.STOP
     if not said or len(said) > _LONGEST_WORDS:
         return None
     line = " ".join(said) + " "

@@ -59,7 +59,8 @@ class Floor:
         self._may_play = True
         self._replying = False
         self._phrases: deque[str] = deque(maxlen=3)
-        self._was_asked = False
+        # A question stands for this many more phrases: "Shall I? Say yes or no."
+        self._question_phrases = 0
         # "Go on" brings a dropped reply back until this many more turns have passed.
         self._dropped_for_turns = 0
         self._cue_ms = 0
@@ -103,8 +104,11 @@ class Floor:
             case PhraseBegan(text):
                 if self._phrases and text.startswith(self._phrases[-1]):
                     self._phrases.pop()
+                else:
+                    self._question_phrases = max(0, self._question_phrases - 1)
                 self._phrases.append(text)
-                self._replying, self._was_asked = True, text.endswith("?")
+                self._replying = True
+                self._question_phrases = 2 if text.endswith("?") else self._question_phrases
             case VoiceEnded():
                 self._replying = False
             case HungUp():
@@ -117,7 +121,9 @@ class Floor:
         utterance = self._utterance
         if utterance and utterance.paused_ms is not None and utterance.text is not None:
             yield from self._judge(now_ms, utterance, utterance.paused_ms, utterance.text)
-        if (draft := self._draft) and not self._caller_has_floor():
+        draft, utterance = self._draft, self._utterance
+        # Speech that began in the window may yet turn out to be a correction.
+        if draft and not (utterance and (utterance.for_us or utterance.began_ms < draft.firm_ms)):
             if now_ms >= draft.firm_ms or (self._hung_up and now_ms >= draft.play_ms):
                 self._draft = None
                 self._turn_taken(draft.reopened)
@@ -135,10 +141,7 @@ class Floor:
             self._close(paused_ms)
             return
         said = said if request is None else request
-        # An answer to the agent's question is for the agent, whatever else its words could mean.
-        command = command_in(said)
-        if self._was_asked and (command is not Command.STOP or words(said)[0] in ("no", "nope")):
-            command = None
+        command = self._command(said, utterance)
         brief_pause_over = now_ms - paused_ms >= self._timing.resume_ms or self._hung_up
         brings_back = command is Command.GO_ON and self._dropped_for_turns
 
@@ -154,35 +157,51 @@ class Floor:
         if command is Command.STOP and utterance.over_reply and not utterance.earlier:
             if brief_pause_over:
                 self._close(paused_ms)
+                # No turn of a passenger's stands between this and a "go on".
+                self._dropped_for_turns, self._question_phrases = 1, 0
         else:
             # After "no, wait", the request is left unsent unless more follows.
             taken_back = command is Command.STOP and bool(utterance.earlier)
             text = f"{utterance.earlier} {said}".strip()
             yield from self._end_turn(now_ms, utterance, paused_ms, text, taken_back)
 
+    def _command(self, said: str, utterance: Utterance) -> Command | None:
+        # Whisper's spellings of a lone "no".
+        misheard_no = words(said) in (["now"], ["know"]) and not (self._draft or utterance.earlier)
+        command = Command.STOP if misheard_no else command_in(said)
+        # An answer to the agent's question is for the agent, whatever else its words could mean.
+        if self._was_asked and (
+            command is not Command.STOP or misheard_no or words(said)[0] in ("no", "nope")
+        ):
+            return None
+        return command
+
     def _only_listening(self, said: str, command: Command | None) -> bool:
-        if command or self._was_asked:
+        if command or self._was_asked or self._draft:
             return command in (Command.BACKCHANNEL, Command.GO_ON)
         # One word that asks for nothing is most often an "okay" misheard.
-        return len(words(said)) == 1 and kind_of(said, False) is Kind.STATEMENT
+        return len(words(said)) == 1 and words(said)[0].isalpha() and kind_of(said, False) is Kind.STATEMENT
 
     def _end_turn(
         self, now_ms: int, utterance: Utterance, paused_ms: int, text: str, taken_back: bool
     ) -> Iterator[Action]:
         kind, silent_ms = kind_of(text, self._was_asked), now_ms - paused_ms
         wait_ms, window_ms = self._patience.wait_ms(kind), self._patience.window_ms(kind)
+        if self._chat_busy and now_ms < self._chatter_ms:
+            # With others talking, the silence for a whole window may never come.
+            window_ms = wait_ms
         may_run = words(text) and not taken_back and not utterance.incomplete
         if self._hung_up or silent_ms >= window_ms:
             self._close(paused_ms)
             if may_run and silent_ms >= wait_ms:
-                self._was_asked = False
+                self._question_phrases = 0
                 self._turn_taken(bool(utterance.earlier))
                 yield Ask(text, False, paused_ms)
             elif words(text):
                 yield KeepUnfinished(text)
         elif may_run and not self._chat_busy and silent_ms >= wait_ms - self._timing.draft_lead_ms:
             self._close(paused_ms)
-            self._was_asked = False
+            self._question_phrases = 0
             self._draft = _Draft(text, paused_ms + wait_ms, paused_ms + window_ms, bool(utterance.earlier))
             yield Ask(text, True, paused_ms)
 
@@ -224,6 +243,10 @@ class Floor:
         elif self._chat_busy and now_ms >= self._cue_ms:
             self._cue_ms = now_ms + self._timing.cue_every_ms
             yield Cue()
+
+    @property
+    def _was_asked(self) -> bool:
+        return self._question_phrases > 0
 
     def _caller_has_floor(self) -> bool:
         return bool(self._utterance and self._utterance.for_us)

@@ -6,20 +6,26 @@ from rapidfuzz.fuzz import ratio
 
 from gateway.floor.sentences import words
 
-_CLOSE_ENOUGH = 80
+_CLOSE_ENOUGH = 82
+_CALLING = re.compile(r"(^|[,.?!:;]|\b(hey|hi|ok|okay),?)\s*$", re.IGNORECASE)
+_GREETING = re.compile(r"\b(hey|hi|ok|okay)\W*$", re.IGNORECASE)
 
 
 def addressed_to(name: str, text: str) -> str | None:
-    """The request without the name, or the talk before it. None if the name is not there."""
+    """The request, from the sentence that has the name, without the name. None if nobody called it."""
     wanted, found = "".join(words(name)), list(re.finditer(r"\w+", text))
     # Whisper may split the name in two, or join its halves.
-    runs = [found[at : at + count] for at in range(len(found)) for count in (1, 2, 3)]
-    scores = [ratio(wanted, "".join(word[0] for word in run).lower()) for run in runs]
-    if max(scores, default=0) < _CLOSE_ENOUGH:
-        return None
-    run = runs[scores.index(max(scores))]
-    before, after = text[: run[0].start()], text[run[-1].end() :]
-    if words(after):
-        return after.lstrip(" ,.!?:;")
-    sentence = re.split(r"[.?!]\s", before)[-1].rstrip(" ,")
-    return "" if set(words(sentence)) <= {"hey", "hi", "okay", "ok"} else sentence + after.strip()
+    runs = [found[at : at + count] for at in range(len(found)) for count in (1, 2)]
+    for run in sorted(runs, key=lambda run: -_likeness(wanted, run)):
+        if _likeness(wanted, run) < _CLOSE_ENOUGH:
+            break
+        before, after = text[: run[0].start()], text[run[-1].end() :]
+        # A name is called at the edge of a clause. Elsewhere it is talked about, or is another word.
+        if _CALLING.search(before) or not re.match(r"\s*\w", after):
+            sentence = _GREETING.sub("", re.split(r"[.?!]\s", before)[-1]).strip(" ,")
+            return sentence + after if sentence else after.lstrip(" ,.!?:;")
+    return None
+
+
+def _likeness(wanted: str, run: list[re.Match[str]]) -> float:
+    return ratio(wanted, "".join(word[0] for word in run).lower())

@@ -7,7 +7,7 @@ from gateway.floor.timing import Timing
 
 class Utterance:
     def __init__(self, start_ms: int, over_reply: bool, for_us: bool, timing: Timing) -> None:
-        self.over_reply = over_reply
+        self.began_ms, self.over_reply = start_ms, over_reply
         # False while it may be a passenger or the radio.
         self.for_us = for_us
         # Some of its words are missing, so it must not run.

@@ -47,6 +47,13 @@ def test_a_draft_stays_a_draft_for_as_long_as_the_caller_goes_on(call):
     assert (call.turns, call.may_play) == ([], False)
 
 
+def test_one_more_word_over_the_start_of_the_reply_is_not_lost(call):
+    call.caller_says("Read the file.", then_ms=600)
+    call.agent_says("Which one do you mean.")
+    call.caller_says("Billing.", then_ms=4000)
+    assert call.turns == ["Read the file. Billing."]
+
+
 def test_speech_after_the_window_is_a_new_turn(call):
     call.caller_says("What changed?", then_ms=2100)
     call.caller_says("Who did it?", then_ms=3000)
@@ -204,6 +211,9 @@ def test_a_long_wait_for_the_agent_has_cues_and_a_reply_has_none(call):
         (["Nice weather. What changed, Jarvis?"], ["What changed?"]),
         (["Hey Jarvis.", "What changed?"], ["What changed?"]),
         (["Hey Jarvis."], []),
+        (["Don't delete it, Jarvis, just read it."], ["Don't delete it, just read it."]),
+        (["This jar is full."], []),
+        (["The news.", "Jarvis, save a note.", "Jarvis, not that one."], ["save a note. not that one."]),
         (["Jarvis, read the log.", "The long one."], ["read the log. The long one."]),
         (["And now the news.", "Jarvis, read the log.", "Rain is coming."], ["read the log."]),
     ],
@@ -235,3 +245,35 @@ def test_a_sudden_sound_pauses_the_reply_at_once_but_a_noisy_place_does_not_make
         call.tell(SoundEnded())
         call.wait(1000)
     assert (paused, call.may_play) == ([True, False, False], True)
+
+
+def test_talk_radio_cannot_keep_a_named_request_open_on_a_busy_chat():
+    call = Stage(name="Jarvis")
+    call.tell(ChatBusy(True))
+    for text in ["And now the news.", "Jarvis, what changed?", *["Rain is coming."] * 5]:
+        call.caller_says(text, then_ms=800)
+    assert (call.turns, call.may_play) == (["what changed?"], True)
+
+
+def test_go_on_brings_back_a_question_that_was_stopped_but_not_after_another_turn(call):
+    call.agent_says("Shall I read you the whole list?")
+    call.caller_says("Stop.", then_ms=1000)
+    call.caller_says("Go on.", then_ms=1000)
+    assert (call.brought_back, call.requests) == (1, [])
+    call.agent_says("It has ten entries.")
+    for text in ["Stop.", "Run the tests.", "Go on."]:
+        call.caller_says(text, then_ms=4000)
+    assert (call.brought_back, call.turns) == (1, ["Run the tests.", "Go on."])
+
+
+def test_an_answer_over_the_sentence_after_the_question_is_a_turn(call):
+    call.agent_says("Shall I save it?")
+    call.agent_says("Say yes or no.")
+    call.caller_says("Yes.", then_ms=3000)
+    assert call.turns == ["Yes."]
+
+
+def test_now_after_a_request_is_part_of_it(call):
+    call.caller_says("Run the tests.", then_ms=600)
+    call.caller_says("Now.", then_ms=4000)
+    assert call.turns == ["Run the tests. Now."]

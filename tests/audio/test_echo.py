@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from gateway.audio.echo import EchoGuard
+from gateway.audio.excerpt import Excerpt
+from signaling.line import FRAME_MS, FRAME_SAMPLES, RATE, SAMPLES_PER_MS
+from signaling.media.pcm import rms
+from tests.harness.caller import recording
+
+SPOKEN_FRAME = 300
+
+
+def call(voice, gain, delay_ms):
+    """Four seconds of our voice, then the caller's."""
+    said = voice.say("The last commit moves the retry logic into the billing module, with tests.")[: 4 * RATE]
+    played = np.pad(said, (0, 9 * RATE - len(said)))
+    heard = np.roll(played, delay_ms * SAMPLES_PER_MS) * np.float32(gain)
+    question = recording("last_commit")
+    heard[SPOKEN_FRAME * FRAME_SAMPLES :][: len(question)] += question
+    guard, frames = EchoGuard(), (audio.reshape(-1, FRAME_SAMPLES) for audio in (played, heard))
+    return heard, [moment for pair in zip(*frames, strict=True) for moment in guard.hear(*pair)]
+
+
+@pytest.mark.parametrize("delay_ms", [0, 250, 1000])
+def test_the_delay_is_found_and_the_echo_cancelled(voice, delay_ms):
+    _, moments = call(voice, 0.5, delay_ms)
+    assert moments[0].delay_frames * FRAME_MS == pytest.approx(delay_ms, abs=40)
+    echo = [moment for moment in moments[:SPOKEN_FRAME] if rms(moment.heard) > 0.01]
+    assert all(moment.echo_only for moment in echo)
+    assert rms(np.concatenate([moment.cancelled for moment in echo])) < 0.1 * 0.5 * 0.08
+
+
+@pytest.mark.parametrize("gain", [0, 0.5])
+def test_whisper_gets_the_microphones_own_samples_where_no_echo_can_be(voice, gain):
+    heard, moments = call(voice, gain, 250)
+    audio, _ = Excerpt(moments, SPOKEN_FRAME - 20).for_whisper()
+    assert np.array_equal(audio, heard[(SPOKEN_FRAME - 20) * FRAME_SAMPLES :])
