@@ -43,7 +43,7 @@ class Settings(BaseModel):
     voice_stun_url: str | None = Field(default=None, pattern=r"^stun:[\w.-]+(:\d+)?$")
     voice_max_calls: int = Field(default_factory=lambda: 2 * (os.cpu_count() or 1), ge=1)
     voice_patience: float = Field(default=1, ge=0.5, le=5)
-    voice_name: str | None = Field(default=None, pattern=r"^[^\W\d_]{3,}( [^\W\d_]+)?$")
+    voice_name: str | None = Field(default=None, pattern=r"^[^\W\d_][\w.' -]{2,}$")
     voice_piper_voice: str = Field(default="en_US-john-medium", pattern=r"^[a-z]+_[A-Z]+-\w+-\w+$")
     voice_log_level: Annotated[
         Literal["debug", "info", "warning"], BeforeValidator(lambda v: str(v).lower())
@@ -58,6 +58,15 @@ class Settings(BaseModel):
         default="int8", pattern=r"^(auto|default|int8(_b?float(16|32))?|int16|b?float16|float32)$"
     )
     whisper_language: str | None = None
+
+
+# In place of a pattern, which tells a person little.
+_FORMS = {
+    "VOICE_NAME": "Give one or two words that can be said aloud",
+    "VOICE_STUN_URL": "Write it like stun:HOST:3478",
+    "VOICE_PIPER_VOICE": "Write it like en_US-john-medium",
+    "WHISPER_COMPUTE": "Give one of CTranslate2's types, such as int8, float16 or float32",
+}
 
 
 def config_file() -> Path:
@@ -80,7 +89,8 @@ def load_settings() -> Settings:
         name = str(fault["loc"][0]).upper()
         if name == "VOICE_AUTH_TOKEN":
             raise StartError(f"{name}: use only ASCII letters, digits and punctuation.") from None
-        raise StartError(f"{name}: {fault['input']} is not valid. {fault['msg']}.") from None
+        advice = _FORMS.get(name, fault["msg"])
+        raise StartError(f"{name}: {fault['input']} is not valid. {advice}.") from None
 
 
 def _read(file: Path) -> dict[str, Any]:

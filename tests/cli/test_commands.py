@@ -2,6 +2,7 @@ import os
 import pty
 import socket
 import subprocess
+import sys
 
 import pytest
 
@@ -72,3 +73,10 @@ def test_a_start_that_cannot_work_says_why_in_one_line(home, model, setting, val
     (line,) = failed.stderr.splitlines()
     assert setting in line
     assert value in line
+
+
+def test_onnx_runtime_keeps_no_device_id(tmp_path):
+    environment = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    load = "from gateway.audio.detector import Silero; Silero()"
+    subprocess.run([sys.executable, "-c", load], env=environment, check=True)
+    assert list(tmp_path.rglob("deviceid")) == []

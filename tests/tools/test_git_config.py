@@ -29,8 +29,8 @@ async def check_every_tool(repo):
     assert {"-one", "+two"} <= set(await repo.lines("git_show", ref="HEAD"))
     assert await repo.use("git_show_file", ref="HEAD", path="a.txt") == "two"
     assert await repo.use("git_blame", path="a.txt") == "1 (uncommitted) three"
-    assert (await repo.use("git_blame", path="b.txt")).endswith("Ada) same")
-    assert "Ada: Second" in await repo.use("git_log")
+    assert (await repo.use("git_blame", path="b.txt")).endswith("Test) same")
+    assert "Test: Second" in await repo.use("git_log")
     assert "On branch main." in await repo.use("git_branch")
     assert await repo.use("grep_search", pattern="three|marker") == "a.txt:1: three"
 

@@ -5,7 +5,7 @@ from tests.tools.project import SECRET
 
 
 def subjects(log: list[str]) -> list[str]:
-    return [re.sub(r"^\w{8} \d{4}-\d\d-\d\d \d\d:\d\d Ada: ", "", line) for line in log]
+    return [re.sub(r"^\w{8} \d{4}-\d\d-\d\d \d\d:\d\d Test: ", "", line) for line in log]
 
 
 async def test_the_history_of_a_repo(repo):
@@ -24,7 +24,7 @@ async def test_the_history_of_a_repo(repo):
     assert await repo.use("git_log", ref="nope..main") == "nope is not a branch, a tag or a commit."
 
     shown = await repo.lines("git_show", ref="HEAD")
-    assert shown[0].startswith(f"Commit {last[:8]} by Ada")
+    assert shown[0].startswith(f"Commit {last[:8]} by Test")
     assert {"The server is slow.", "retry.py (+1 -1)", "-DELAY = 1", "+DELAY = 2"} <= set(shown)
     assert {"é b.md (+1 -0)", "+Hello", "+DELAY = 1"} <= set(await repo.lines("git_show", ref="v1"))
     assert await repo.use("git_show_file", ref="v1", path="retry.py") == "import time\nDELAY = 1"
@@ -44,8 +44,8 @@ async def test_the_history_of_a_repo(repo):
     assert [
         re.sub(r" \d{4}-\d\d-\d\d", "", line) for line in await repo.lines("git_blame", path="retry.py")
     ] == [
-        f"1 ({first[:8]} Ada) import time",
-        f"2 ({last[:8]} Ada) DELAY = 2",
+        f"1 ({first[:8]} Test) import time",
+        f"2 ({last[:8]} Test) DELAY = 2",
         "3 (uncommitted) TRIES = 5",
     ]
 
