@@ -5,8 +5,8 @@ from dataclasses import dataclass
 class Timing:
     # The silence after a question, a command or an answer before a reply may start.
     request_wait_ms: int = 300
-    # After a statement or a number. Three in four pauses inside a turn are shorter than 1.1 s.
-    statement_wait_ms: int = 1300
+    # After a statement or a number. Nearly nine in ten pauses inside a turn are shorter.
+    statement_wait_ms: int = 1600
     # After a filler or half a phrase.
     unfinished_wait_ms: int = 2400
     # Each reopened turn adds this to the caller's waits, and each turn that held takes a little back.
@@ -16,7 +16,7 @@ class Timing:
     # The agent is asked this long before the wait ends. Any earlier would pay for many more drafts.
     draft_lead_ms: int = 500
     # Speech that starts within this long of the last word belongs to the same turn.
-    reopen_ms: int = 2000
+    reopen_ms: int = 2200
     # The silence after a cough or an "okay" before the reply goes on.
     resume_ms: int = 300
     # For this long after a sound that was no speech, only certain speech pauses a reply.

@@ -9,12 +9,12 @@ def test_a_question_is_asked_early_played_soon_and_firm_late(call):
     assert (call.draft, call.may_play) == ("What changed?", False)
     call.wait(60)
     assert (call.turns, call.may_play) == ([], True)
-    call.wait(1700)
+    call.wait(1900)
     assert call.turns == ["What changed?"]
 
 
 def test_a_statement_is_given_time_before_anything_is_paid_for(call):
-    call.caller_says("The build is red.", then_ms=700)
+    call.caller_says("The build is red.", then_ms=1000)
     assert call.requests == []
     call.wait(500)
     assert (call.draft, call.may_play) == ("The build is red.", False)
@@ -55,7 +55,7 @@ def test_one_more_word_over_the_start_of_the_reply_is_not_lost(call):
 
 
 def test_speech_after_the_window_is_a_new_turn(call):
-    call.caller_says("What changed?", then_ms=2100)
+    call.caller_says("What changed?", then_ms=2300)
     call.caller_says("Who did it?", then_ms=3000)
     assert call.turns == ["What changed?", "Who did it?"]
 
@@ -103,7 +103,7 @@ def test_a_bare_answer_to_the_agents_question_is_a_quick_turn(call, answer, ende
 def test_a_busy_chat_gets_no_drafts(call):
     call.tell(ChatBusy(True))
     call.caller_says("Check the tests.", then_ms=1000)
-    call.caller_says("The slow ones.", then_ms=2000)
+    call.caller_says("The slow ones.", then_ms=2200)
     assert call.requests == call.turns == ["Check the tests. The slow ones."]
 
 

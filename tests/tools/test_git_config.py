@@ -85,7 +85,7 @@ async def test_no_configured_program_runs(edited, trap):
 
 async def test_no_setting_widens_reads(edited, monkeypatch):
     outside = edited.at("../outside")
-    outside.write({"a.txt": f"{SECRET}\n", "mailmap": f"{SECRET} <ada@example.com>\n"})
+    outside.write({"a.txt": f"{SECRET}\n", "mailmap": f"{SECRET} <test@example.com>\n"})
     edited.git("config", "mailmap.file", str(outside.path / "mailmap"))
     assert SECRET in edited.git("blame", "b.txt")
     edited.git("config", "blame.ignoreRevsFile", str(outside.path / "private.txt"))
