@@ -30,4 +30,4 @@ class Timing:
     preroll_ms: int = 400
     # A span this long is not transcribed again if it ended in a pause that long. So a long
     # request costs no more at its end than a short one, and cuts fall between words.
-    settling_ms: tuple[tuple[int, int], ...] = ((4000, 260), (7000, 140), (20_000, 0))
+    settling_ms: tuple[tuple[int, int], ...] = ((6000, 260), (8000, 140), (20_000, 0))

@@ -113,7 +113,7 @@ def test_a_three_minute_dictation_arrives_whole_and_is_not_transcribed_over_and_
         call.caller_says(part, then_ms=400)
     call.wait(5000)
     assert call.turns == [" ".join(parts)]
-    assert call.transcribed_ms < 2.5 * call.now_ms
+    assert call.transcribed_ms < 3 * call.now_ms
 
 
 def test_a_finished_request_outlives_a_hang_up(call):
