@@ -31,8 +31,8 @@ _FIRST_PIECE_FRAMES, _LARGEST_PIECE_FRAMES = 12, 80
 _SPEECH_RMS = 0.08
 _AUDIBLE = 0.01
 _LEAD_SAMPLES = 5 * SAMPLES_PER_MS
-# Piper ends a phrase with anything up to 600 ms of silence, which sounds like the end of the reply.
-_LONGEST_PAUSE_SAMPLES = 280 * SAMPLES_PER_MS
+# Piper pauses up to 600 ms at a comma, which sounds like the end of the reply. A word's soft start is kept.
+_LONGEST_PAUSE_SAMPLES, _ONSET_SAMPLES = 260 * SAMPLES_PER_MS, 40 * SAMPLES_PER_MS
 
 # espeak-ng keeps its state in globals.
 _ESPEAK = threading.Lock()
@@ -157,10 +157,13 @@ class Take:
                 return silence(0)
             first = max(0, loud[0] - _LEAD_SAMPLES)
             piece, loud = piece[first:], loud - first
-        quiet_from = int(loud[-1]) + 1 if len(loud) else -(self._quiet_samples or 0)
-        piece = piece[: quiet_from + _LONGEST_PAUSE_SAMPLES]
-        self._quiet_samples = len(piece) - quiet_from
-        return piece
+        at = np.arange(len(piece))
+        marks = np.concatenate([[-1 - (self._quiet_samples or 0)], loud, [len(piece) + _ONSET_SAMPLES]])
+        following = np.searchsorted(marks, at, "right")
+        self._quiet_samples = len(piece) - 1 - int(marks[-2])
+        since, until = at - marks[following - 1], marks[following] - at
+        kept: Pcm = piece[(since <= _LONGEST_PAUSE_SAMPLES) | (until <= _ONSET_SAMPLES)]
+        return kept
 
 
 def _join(old: Plan, new: Plan, frame: int) -> Plan:

@@ -40,7 +40,7 @@ async def test_a_question_is_answered_aloud_from_a_real_tool(gateway, model, whi
 async def test_cutting_in_stops_the_reply_and_the_agent_knows_what_was_heard(gateway, model, whisper):
     model.answers(LONG, "You are on the main branch.")
     async with dial(gateway.url) as caller:
-        await caller.hear(0, quiet_s=0.5)
+        await caller.hear(0, quiet_s=0.7)
         await caller.hear_start(await caller.say(recording("last_commit")))
         await asyncio.sleep(3)
         await caller.say(recording("which_branch"))
@@ -62,7 +62,7 @@ async def test_going_on_makes_one_turn_and_the_first_half_writes_nothing(gateway
     model.script = script
     async with dial(gateway.url) as caller:
         caller.microphone.only_speech = True
-        await caller.hear(0, quiet_s=0.5)
+        await caller.hear(0, quiet_s=0.7)
         await caller.say(recording("write_a_note"))
         await until(lambda: model.prompts)
         await caller.say(recording("the_one_in_billing"))
@@ -77,7 +77,7 @@ async def test_a_failure_is_spoken_and_the_context_outlives_a_crash(home, model,
     model.answers(Answer("Wrong key sk-secret", status=401), "Fine.")
     with Gateway(home) as gateway:
         async with dial(gateway.url) as caller:
-            await caller.hear(0, quiet_s=0.5)
+            await caller.hear(0, quiet_s=0.7)
             heard = await caller.hear(await caller.say(recording("last_commit")))
             assert "provider did not accept" in whisper.transcribe(heard)
             agents = psutil.Process(gateway.process.pid).children()
@@ -86,7 +86,7 @@ async def test_a_failure_is_spoken_and_the_context_outlives_a_crash(home, model,
         assert "sk-secret" not in gateway.log
     with Gateway(home) as gateway:
         async with dial(gateway.url) as caller:
-            await caller.hear(0, quiet_s=0.5)
+            await caller.hear(0, quiet_s=0.7)
             await caller.hear_start(await caller.say(recording("which_branch")))
         assert [turn["failed"] for turn in gateway.turns(gateway.open_chat("billing"))] == [True, False]
     assert list(map(plain, model.prompts[-1].texts("user"))) == [
@@ -109,7 +109,7 @@ async def test_a_newer_call_takes_over_its_chat_and_a_full_gateway_is_busy(home,
     with Gateway(home, VOICE_MAX_CALLS="1") as gateway:
         billing = gateway.open_chat("billing")
         async with dial(gateway.url, billing) as older:
-            await older.hear(0, quiet_s=0.5)
+            await older.hear(0, quiet_s=0.7)
             with pytest.raises(httpx.HTTPStatusError, match="503"):
                 async with dial(gateway.url, gateway.open_chat("other")):
                     pass
