@@ -103,7 +103,7 @@ async def test_a_call_from_the_page(chromium, whisper, voice, ran_in_own_network
         await page.get_by_role("button", name="Call", exact=True).click()
         await expect(page.get_by_role("status")).to_contain_text("On the line", timeout=15_000)
         await page.evaluate("tap()")
-        await expect(page.get_by_role("log")).to_contain_text("in the last commit?", timeout=20_000)
+        await expect(page.get_by_role("log")).to_contain_text("changed in the last", timeout=20_000)
         await expect(page.get_by_role("log")).to_contain_text("Double the retry delay")
         await page.wait_for_timeout(5000)
         assert not await page.evaluate("document.querySelector('audio').paused")

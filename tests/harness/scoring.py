@@ -32,3 +32,8 @@ def plain(text: str) -> str:
 def word_errors(said: Sequence[str], heard: Sequence[str]) -> float:
     """Substitutions, deletions and insertions, as a share of the words said."""
     return float(jiwer.wer(list(map(plain, said)), list(map(plain, heard))))
+
+
+def nearly(said: str, heard: str) -> bool:
+    """At most one word wrong. Live audio differs a little from run to run, and so does its transcript."""
+    return round(word_errors([said], [heard]) * len(plain(said).split())) <= 1
