@@ -1,9 +1,13 @@
 """What a chat needs of a coding agent."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from pathlib import Path
+from typing import Literal, Protocol
+
+AgentKind = Literal["pi", "claude"]
+THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class MessageEnded:
 @dataclass(frozen=True)
 class ToolUsed:
     name: str
+    # The path, pattern or command.
+    subject: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,30 @@ AgentEvent = Text | MessageEnded | ToolUsed | Notice
 
 
 @dataclass(frozen=True)
+class Edit:
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """One use of a tool that changes something. If it is approved, exactly this is done."""
+
+    kind: Literal["edit", "write", "command"]
+    # Absolute, with every symlink followed. None for a command.
+    path: Path | None = None
+    edits: tuple[Edit, ...] = ()
+    content: str = ""
+    # It runs in the project's folder.
+    command: str = ""
+    timeout_s: float | None = None
+
+    @property
+    def subject(self) -> str:
+        return str(self.path or self.command)
+
+
+@dataclass(frozen=True)
 class Request:
     turn: int
     text: str
@@ -44,14 +74,31 @@ class Request:
     # For recent turns whose reply was cut, the part that the caller heard.
     heard: Mapping[int, str] = field(default_factory=dict)
     save_path: str = "docs/notes"
+    # None is the gateway's default. A change keeps the context.
+    model: str | None = None
+    thinking: str | None = None
+    # With this, the edit and shell tools exist. Each use waits for `firm`, then for this, one at a time.
+    approve: Callable[[Proposal], Awaitable[bool]] | None = None
 
 
 class Agent(Protocol):
+    # Whether it can forget a withdrawn draft. One that cannot must be given none.
+    can_roll_back: bool
+
     async def start(self) -> bool:
         """Gets ready to answer. False when no model is set up. Raises SpokenError."""
 
     async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
         """Runs one turn to its end. Cancelling it stops the work. Raises SpokenError."""
+
+    async def steer(self, text: str) -> bool:
+        """Gives the running turn more words, which it takes after its present step. False if none runs."""
+
+    async def models(self) -> list[str]:
+        """Names for `Request.model`. Raises SpokenError."""
+
+    def terminal_command(self) -> str:
+        """A shell command that carries the session on in a terminal, with the agent's usual tools."""
 
     async def close(self) -> None:
         """Frees the process. The context is kept, and `start` brings it back."""

@@ -51,7 +51,11 @@ class PiSetup:
 
 
 class Pi:
-    def __init__(self, setup: PiSetup, project: Path, session_dir: Path, session_id: str) -> None:
+    can_roll_back = True
+
+    def __init__(
+        self, setup: PiSetup, project: Path, session_dir: Path, session_id: str, fork_of: Path | None = None
+    ) -> None:
         self._setup = setup
         self._project = project
         self._session = ["--session-dir", str(session_dir), "--session-id", session_id]
@@ -120,6 +124,15 @@ class Pi:
                 await self._abort(rpc, prompting)
         if turn.error:
             raise provider_failure(turn.error)
+
+    async def steer(self, text: str) -> bool:
+        return False
+
+    async def models(self) -> list[str]:
+        return []
+
+    def terminal_command(self) -> str:
+        return ""
 
     async def close(self) -> None:
         rpc, self._rpc = self._rpc, None
