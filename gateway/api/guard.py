@@ -13,12 +13,23 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # A browser's offer is about 2 kB.
 MAX_BODY_BYTES = 256 * 1024
+# A recording for POST /api/talk.
+MAX_UPLOAD_BYTES = 128 * 1024 * 1024
 _RESPONSE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
+
+
+def _body_limit(scope: Scope) -> int:
+    is_upload = (scope.get("method"), scope["path"]) == ("POST", "/api/talk")
+    return MAX_UPLOAD_BYTES if is_upload else MAX_BODY_BYTES
+
+
+def _too_large(scope: Scope) -> str:
+    return f"The request's body is over the limit of {_body_limit(scope)} bytes."
 
 
 class Guard:
@@ -32,8 +43,8 @@ class Guard:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > MAX_BODY_BYTES:
-                raise HTTPException(413, f"The request's body is over the limit of {MAX_BODY_BYTES} bytes.")
+            if received > _body_limit(scope):
+                raise HTTPException(413, _too_large(scope))
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -55,6 +66,9 @@ class Guard:
         if scope["path"].startswith("/api") and not self._has_token(headers, scope.get("subprotocols", [])):
             detail = "The token is missing or wrong. Open the link that `orderwire` prints."
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+        # The HTTP parser has checked that it is a number.
+        if int(headers.get("content-length", 0)) > _body_limit(scope):
+            return JSONResponse({"detail": _too_large(scope)}, 413)
         return None
 
     def _has_token(self, headers: Headers, protocols: list[str]) -> bool:
