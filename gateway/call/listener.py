@@ -8,6 +8,7 @@ from gateway.audio.echo import LATE_NOTICE_MS, EchoGuard, Moment
 from gateway.audio.excerpt import LEAD_FRAMES, Excerpt
 from gateway.call.models import Models
 from gateway.floor.events import Event, SoundBegan, SoundEnded, Span, SpeechBegan, SpeechPaused, Transcribed
+from gateway.speech.vocabulary import Vocabulary
 from signaling.line import FRAME_MS, Pcm
 
 # Longer than any span that the floor asks for, with its lead.
@@ -17,6 +18,7 @@ _KEPT_FRAMES = 90_000 // FRAME_MS
 class Listener:
     def __init__(self, models: Models) -> None:
         self.now_ms = 0
+        self.vocabulary = Vocabulary()
         self._models = models
         self._echo = EchoGuard()
         self._detector = Detector(models.silero)

@@ -24,7 +24,7 @@ _PADDING_FRAMES = 200
 # needs only the last few hundred, but a word or two is said over and over unless the window is filled.
 _SILENT_POSITIONS, _FEW_WORDS_SAMPLES = 500, 2 * RATE
 # On longer clips the short window drops whole sentences, so they take faster-whisper's own way.
-_SHORT_CLIP_SAMPLES = 10 * RATE
+SHORT_CLIP_SAMPLES = 10 * RATE
 # Twice the pace of a fast talker. A decoder that gets this far is stuck in a loop.
 _TOKENS_PER_S, _SPARE_TOKENS = 12, 12
 # Noise comes out as "you". Pairs of how likely there is no speech, and how unsure the words are.
@@ -75,7 +75,7 @@ class Whisper:
 
     def transcribe(self, audio: Pcm, wanted: Callable[[], bool] = lambda: True) -> str:
         """Gives up half way, with no text, if the result is no longer `wanted`."""
-        if len(audio) <= _SHORT_CLIP_SAMPLES:
+        if len(audio) <= SHORT_CLIP_SAMPLES:
             encoded = self._encode(audio, _PADDING_FRAMES)
             if not wanted():
                 return ""
