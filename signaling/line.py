@@ -1,6 +1,7 @@
 """What every kind of call looks like to the gateway."""
 
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +16,23 @@ FRAME_MS = 20
 FRAME_SAMPLES = FRAME_MS * SAMPLES_PER_MS
 
 
+@dataclass(frozen=True)
+class Key:
+    """The caller pressed one of 0 to 9, *, # and A to D."""
+
+    symbol: str
+
+
+@dataclass(frozen=True)
+class Outage:
+    """Nothing got through for this long, up to now. A sender that only suppresses silence causes none."""
+
+    lasted_ms: int
+
+
+Signal = Key | Outage
+
+
 class Line(Protocol):
     def frames(self) -> AsyncIterator[Pcm]:
         """The caller's audio, a frame every 20 ms, silence included. It ends with the call.
@@ -23,6 +41,9 @@ class Line(Protocol):
         """
 
     def send(self, frame: Pcm) -> None: ...
+
+    def signals(self) -> list[Signal]:
+        """Those since it was last asked. Ask each frame, and once after `frames` has ended or been closed."""
 
     async def hang_up(self) -> None:
         """Ends the call and frees the line. Safe to repeat."""

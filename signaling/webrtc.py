@@ -1,14 +1,11 @@
 """A Line over aiortc."""
 
 import asyncio
-import ipaddress
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
 from fractions import Fraction
 from typing import Any
 
 import av
-from aioice.ice import get_host_addresses
 from aiortc import (
     MediaStreamTrack,
     RTCBundlePolicy,
@@ -22,30 +19,18 @@ from aiortc.rtp import RtpPacket
 from aiortc.sdp import SessionDescription
 
 from signaling.aiortc_internals import divert_packets, gather_only_on
-from signaling.line import FRAME_MS, Pcm
+from signaling.line import FRAME_MS, Pcm, Signal
 from signaling.media.codecs import CODECS, Encoder
 from signaling.media.jitter import JitterBuffer
 from signaling.media.pacing import UNSENT_PACKETS, frame_ticks
+from signaling.media.reception import Reception
+from signaling.network import Network as Network
 
 _CONNECT_TIMEOUT_S = 15
 
 
 class BadOfferError(ValueError):
     pass
-
-
-@dataclass(frozen=True)
-class Network:
-    # The addresses that HTTP listens on. Media binds to the same, and no wider.
-    addresses: Sequence[str]
-    stun_url: str | None = None
-    # A peer that has sent no media, report or check for this long is gone.
-    peer_timeout_s: float = 10
-
-    def media_addresses(self) -> list[str]:
-        if any(ipaddress.ip_address(address).is_unspecified for address in self.addresses):
-            return [*get_host_addresses(use_ipv4=True, use_ipv6=True), "127.0.0.1"]
-        return list(self.addresses)
 
 
 class _PacketTrack(MediaStreamTrack):
@@ -74,6 +59,7 @@ class WebRtcLine:
         servers = [RTCIceServer(network.stun_url)] if network.stun_url else []
         self._peer = RTCPeerConnection(RTCConfiguration(servers, bundlePolicy=RTCBundlePolicy.MAX_BUNDLE))
         self._track = _PacketTrack()
+        self._reception = Reception()
         self._settled = asyncio.Event()
         self._peer.on("connectionstatechange", self._on_state)
 
@@ -83,7 +69,7 @@ class WebRtcLine:
             await self._peer.setRemoteDescription(RTCSessionDescription(_usable(offer_sdp), "offer"))
             (audio,) = self._peer.getTransceivers()
             self._peer.addTrack(self._track)
-            gather_only_on(audio, self._network.media_addresses())
+            gather_only_on(audio, self._network)
             await self._peer.setLocalDescription(await self._peer.createAnswer())
         # aiortc lets whatever a malformed line causes escape.
         except (ValueError, AssertionError, LookupError, AttributeError, TypeError, OperationError) as error:
@@ -99,6 +85,7 @@ class WebRtcLine:
             # The caller may use any codec of the answer, and change it (RFC 3264, 7).
             if (codec := codecs[packet.payload_type]) != self._codec:
                 self._codec, self._jitter = codec, JitterBuffer(codec)
+            self._reception.arrived(packet.ssrc, packet.sequence_number)
             self._jitter.push(packet.ssrc, packet.timestamp, packet.payload)
 
         divert_packets(audio.receiver, take)
@@ -112,17 +99,25 @@ class WebRtcLine:
         watchdog = asyncio.create_task(self._until_peer_vanishes())
         try:
             async for _ in frame_ticks():
+                if watchdog.done():
+                    self._reception.timed_out(self._network.peer_timeout_s)
                 if self._peer.connectionState != "connected" or watchdog.done():
                     return
+                self._reception.tick()
                 yield self._jitter.pull()
         finally:
             watchdog.cancel()
+            self._reception.end()
 
     def send(self, frame: Pcm) -> None:
         for payload in self._encode(frame):
             self._track.put(payload)
 
+    def signals(self) -> list[Signal]:
+        return self._reception.signals()
+
     async def hang_up(self) -> None:
+        self._reception.end()
         await self._peer.close()
 
     def _on_state(self) -> None:

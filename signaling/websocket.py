@@ -10,10 +10,11 @@ from collections.abc import AsyncIterator
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from signaling.line import Pcm
+from signaling.line import Pcm, Signal
 from signaling.media.codecs import Codec, Encoder
 from signaling.media.jitter import JitterBuffer
 from signaling.media.pacing import UNSENT_PACKETS, frame_ticks
+from signaling.media.reception import Reception
 
 
 class WebSocketLine:
@@ -21,6 +22,7 @@ class WebSocketLine:
         codec = Codec("pcm_s16le", sample_rate, sample_rate)
         self._socket, self._encode, self._jitter = socket, Encoder(codec), JitterBuffer(codec)
         self._unsent: asyncio.Queue[bytes] = asyncio.Queue(UNSENT_PACKETS)
+        self._reception = Reception()
         self._ended = asyncio.Event()
 
     async def carry(self) -> None:
@@ -34,22 +36,31 @@ class WebSocketLine:
                 end.cancel()
 
     async def frames(self) -> AsyncIterator[Pcm]:
-        async for _ in frame_ticks():
-            if self._ended.is_set():
-                return
-            yield self._jitter.pull()
+        try:
+            async for _ in frame_ticks():
+                if self._ended.is_set():
+                    return
+                self._reception.tick()
+                yield self._jitter.pull()
+        finally:
+            self._reception.end()
 
     def send(self, frame: Pcm) -> None:
         for payload in self._encode(frame):
             with contextlib.suppress(asyncio.QueueFull):
                 self._unsent.put_nowait(payload)
 
+    def signals(self) -> list[Signal]:
+        return self._reception.signals()
+
     async def hang_up(self) -> None:
+        self._reception.end()
         self._ended.set()
 
     async def _receive(self) -> None:
         samples = 0
         while payload := (await self._socket.receive()).get("bytes"):
+            self._reception.resumed(after_loss=True)
             self._jitter.push(0, samples, payload)
             samples += len(payload) // 2
 

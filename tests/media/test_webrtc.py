@@ -8,7 +8,8 @@ import pytest
 from signaling.line import RATE
 from signaling.media.codecs import CODECS
 from signaling.media.pcm import rms
-from signaling.webrtc import BadOfferError, Network, WebRtcLine
+from signaling.network import Network
+from signaling.webrtc import BadOfferError, WebRtcLine
 from tests.harness.caller import Caller
 
 TONE = (0.3 * np.sin(np.arange(RATE // 2) * 2 * np.pi * 440 / RATE)).astype(np.float32)
@@ -50,6 +51,31 @@ async def test_media_binds_only_where_http_does_and_asks_no_stun_server(line):
     await caller.peer.close()
 
 
+async def test_media_takes_further_addresses_a_port_range_and_a_public_address():
+    addresses, ports = ["127.0.0.1", "127.0.0.2"], range(21_000, 21_100)
+    line, caller = WebRtcLine(Network(addresses, public_address="127.0.0.9", ports=ports)), Caller()
+    found = re.findall(r"a=candidate:.* (\S+) (\d+) typ (\w+)", await line.answer(await caller.offer()))
+    assert [(host, kind) for host, _, kind in found if kind == "host"] == [
+        (host, "host") for host in addresses
+    ]
+    assert {host for host, _, kind in found if kind == "srflx"} == {"127.0.0.9"}
+    assert all(int(port) in ports for _, port, _ in found)
+    await asyncio.gather(line.hang_up(), caller.peer.close())
+
+
+@pytest.mark.parametrize(
+    ("local", "peer", "told"),
+    [
+        ("192.168.1.5", "54.172.60.1", "81.2.69.1"),
+        ("100.101.1.5", "100.101.1.6", "100.101.1.5"),
+        ("192.168.1.5", "192.168.1.6", "192.168.1.5"),
+        ("2a00::5", "2a01::6", "2a00::5"),
+    ],
+)
+def test_only_a_peer_on_the_internet_is_told_the_public_address(local, peer, told):
+    assert Network([], public_address="81.2.69.1").announced(local, peer) == told
+
+
 async def test_a_silent_caller_stays_and_a_vanished_one_is_let_go(line):
     caller = Caller()
     caller.microphone.only_speech = True
@@ -57,8 +83,10 @@ async def test_a_silent_caller_stays_and_a_vanished_one_is_let_go(line):
     await asyncio.sleep(5)
     assert not mirror.done()
     assert caller.frames[-1][0] > time.monotonic() - 1
+    assert line.signals() == []
     await caller.vanish()
     await asyncio.wait_for(mirror, 10)
+    assert [outage.lasted_ms for outage in line.signals()] == [3000]
     await caller.peer.close()
 
 
