@@ -1,0 +1,118 @@
+"""The side branch. It is written with fast-import, which has no index, filters or signing."""
+
+import os
+import posixpath
+import re
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from gateway.chats.notes.git import Git, NotesError
+from gateway.chats.notes.names import check_branch
+
+# The committer's address is how our commits are told from the user's.
+_ADDRESS = "notes@orderwire.invalid"
+# Held while a branch is read and moved, since chats can share a repository. Never held over the network.
+MOVING = threading.Lock()
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+Tree = dict[str, Entry]
+
+
+def changes(base: Tree, wanted: Tree, onto: Tree) -> Tree:
+    """What `wanted` has changed since `base`, to be written over `onto`.
+
+    Nothing is removed, and where both sides wrote under one name, both notes are kept.
+    """
+    placed = {}
+    for path, entry in wanted.items():
+        if entry == base.get(path):
+            continue
+        if onto.get(path) not in (None, entry, base.get(path)):
+            stem, extension = posixpath.splitext(path)
+            path = f"{stem}-{entry.blob[:8]}{extension}"
+        if onto.get(path) != entry:
+            placed[path] = entry
+    return placed
+
+
+class Branch:
+    def __init__(self, git: Git, name: str) -> None:
+        try:
+            self.name = check_branch(name)
+        except ValueError as error:
+            raise NotesError("git doesn't allow the notes branch's name", name) from error
+        self.ref, self._git = f"refs/heads/{name}", git
+
+    def tip(self) -> str | None:
+        """Refuses a branch that is the user's."""
+        # A Mac takes "Main" for "main".
+        in_use = self._git("worktree", "list", "--porcelain").casefold().split("\n")
+        if f"branch {self.ref}".casefold() in in_use:
+            raise NotesError("the notes branch is checked out", f"Choose another name than {self.name}.")
+        if self._git.ask("symbolic-ref", "--quiet", self.ref):
+            raise self._not_ours()
+        return next(iter(self._tips(self.ref)), None)
+
+    def fetched_tip(self) -> str | None:
+        """Where a remote had it when the user last fetched, as in a new clone."""
+        return next(iter(self._tips(f"refs/remotes/*/{self.name}")), None)
+
+    def check_ours(self, commit: str) -> None:
+        """Any history that is joined to the user's has a first commit of theirs."""
+        if not self.all_ours("--max-parents=0", commit):
+            raise self._not_ours()
+
+    def all_ours(self, *commits: str) -> bool:
+        listed = self._git("rev-list", "--format=by %ce", *commits, "--").split("\n")
+        return all(line == f"by {_ADDRESS}" for line in listed if line.startswith("by "))
+
+    def tree(self, commit: str | None) -> Tree:
+        listed = self._git("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
+        found = re.findall(r"(\d+) \w+ (\w+)\t([^\0]+)\0", listed)
+        return {path: Entry(mode, blob) for mode, blob, path in found}
+
+    def write(self, subject: str, parents: Sequence[str], files: Tree, blobs: Iterable[bytes] = ()) -> None:
+        """Adds `files` to the first parent's. Git refuses it if the branch has moved on meanwhile."""
+        committer = f"Orderwire <{_ADDRESS}> {int(time.time())} {time.strftime('%z')}"
+        lines = [
+            *(b"blob\n" + _data(blob) for blob in blobs),
+            os.fsencode(f"commit {self.ref}\nauthor {self._author() or committer}\ncommitter {committer}"),
+            _data(f"{subject}\n".encode()),
+            *(f"{'merge' if n else 'from'} {parent}".encode() for n, parent in enumerate(parents)),
+            *(f"M {mode} {blob} {_quoted(path)}".encode() for path, (mode, blob) in files.items()),
+            b"done\n",
+        ]
+        self._git("fast-import", "--quiet", "--done", given=b"\n".join(lines))
+
+    def _tips(self, pattern: str) -> list[str]:
+        listed = self._git("for-each-ref", "--format=%(objectname) %(refname)", pattern).split("\n")
+        tips = [line.partition(" ")[0] for line in listed if line.endswith(f"/{self.name}")]
+        for tip in tips:
+            self.check_ours(tip)
+        return tips
+
+    def _author(self) -> str | None:
+        try:
+            return self._git("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+        except NotesError:
+            return None
+
+    def _not_ours(self) -> NotesError:
+        return NotesError(
+            "the notes branch has the name of one of your own", f"Choose another name than {self.name}."
+        )
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%b" % (len(content), content)
+
+
+def _quoted(path: str) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'
