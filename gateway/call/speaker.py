@@ -1,68 +1,104 @@
-"""Renders queued phrases on the workers, a little ahead of the playout."""
+"""Has the voices render the queued phrases, a little ahead of the playout."""
 
 import asyncio
-import logging
 from collections.abc import Callable
-from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from gateway.audio.playout import Playout
 from gateway.call.models import Models
 from gateway.call.reply import Spoken
-from gateway.speech.voice import Take
+from gateway.speech.choice import VoiceChoice
+from gateway.speech.order import PATIENCE_S
+from gateway.speech.piper_voices import PiperVoices
+from gateway.speech.voices import Voices
 from signaling.line import RATE, Pcm
 
-log = logging.getLogger(__name__)
+T = TypeVar("T")
 
-# Enough to ride out a busy machine. More would be wasted on replies that the caller cuts short.
-_AHEAD_S = 4
-# With less than this to play, sound comes before planning the phrase's later words.
-_TIME_TO_PLAN_S = 0.2
+# What the next voice needs, to take over without a gap.
+_HANDOVER_S = 0.5
+# So that a long reply with no voice does not become a long row of apologies.
+_APOLOGISE_EVERY_S = 10
 
 
 class Speaker:
-    def __init__(self, models: Models, playout: Playout[Spoken], on_sound: Callable[[Spoken], None]) -> None:
-        self._models, self._playout, self._on_sound = models, playout, on_sound
+    """It is the voices' `Order` for the phrase under way."""
+
+    def __init__(
+        self,
+        models: Models,
+        playout: Playout[Spoken],
+        on_sound: Callable[[Spoken], None],
+        choice: Callable[[], VoiceChoice] = VoiceChoice,
+        on_fallback: Callable[[Spoken], None] = lambda _: None,
+    ) -> None:
+        self._models, self._playout, self._choice = models, playout, choice
+        self._on_sound, self._on_fallback = on_sound, on_fallback
+        self._voices: Voices = getattr(models, "voices", None) or Voices(
+            PiperVoices(getattr(models, "voice"), ""),  # noqa: B009
+            models.speaking,
+        )
         self._changed = asyncio.Event()
+        self._phrase = Spoken()
+        self._rendering: asyncio.Task[None] | None = None
+        self._next_apology_s = 0.0
 
     def wake(self) -> None:
         """The queue, a phrase in it, or the playout's position has changed."""
         self._changed.set()
+        if self._rendering and self._phrase not in self._playout.queue:
+            self._rendering.cancel()
 
     async def run(self) -> None:
         while True:
-            self._changed.clear()
             phrase = next((phrase for phrase in self._playout.queue if not phrase.complete), None)
             if not phrase:
-                await self._changed.wait()
+                await self.changed()
                 continue
-            try:
-                await self._render(phrase)
-            except Exception as error:
-                log.error("The voice failed on a phrase: %s", type(error).__name__)
-                phrase.samples = np.concatenate([phrase.samples, self._models.voice.apology])
-                phrase.planned_s = len(phrase.samples) / RATE
-            phrase.complete = True
+            self._phrase = phrase
+            # A task of its own, so that a dropped phrase stops waiting for its voice at once.
+            async with asyncio.TaskGroup() as tasks:
+                self._rendering = tasks.create_task(self._render())
+            self._rendering = None
 
-    async def _render(self, phrase: Spoken) -> None:
-        take, planned = Take(self._models.voice), ("", False)
-        while phrase in self._playout.queue:
-            self._changed.clear()
-            ahead_s, latest = self._playout.ahead_s, (phrase.text, phrase.whole)
-            if planned == latest and phrase.whole and not take.can_render:
-                return
-            replan = planned != latest and (not take.can_render or ahead_s > _TIME_TO_PLAN_S)
-            if ahead_s > _AHEAD_S or not (replan or take.can_render):
-                await self._changed.wait()
-                continue
-            planned = latest if replan else planned
-            piece = await self._models.speaking.run(partial(_step, take, latest if replan else None), ahead_s)
-            phrase.samples, phrase.planned_s = np.concatenate([phrase.samples, piece]), take.planned_s
-            self._on_sound(phrase)
+    async def _render(self) -> None:
+        await self._voices.render(self, self._choice())
+        self._phrase.complete = True
 
+    @property
+    def words(self) -> tuple[str, bool]:
+        return self._phrase.text, self._phrase.whole
 
-def _step(take: Take, words: tuple[str, bool] | None) -> Pcm:
-    if words:
-        take.plan(*words)
-    return take.render()
+    @property
+    def ahead_s(self) -> float:
+        return self._playout.ahead_s
+
+    @property
+    def patience_s(self) -> float:
+        return max(PATIENCE_S, self.ahead_s - _HANDOVER_S)
+
+    async def changed(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
+
+    async def work(self, job: Callable[[], T]) -> T:
+        return await self._models.speaking.run(job, self.ahead_s)
+
+    def add(self, piece: Pcm, left_s: float) -> None:
+        phrase = self._phrase
+        phrase.samples = np.concatenate([phrase.samples, piece])
+        phrase.planned_s = len(phrase.samples) / RATE + left_s
+        self._on_sound(phrase)
+
+    def fall_back(self) -> float:
+        phrase = self._phrase
+        phrase.samples = phrase.samples[: phrase.played]
+        self._on_fallback(phrase)
+        return phrase.played / RATE
+
+    def apologise(self, clip: Pcm) -> None:
+        if (now_s := asyncio.get_running_loop().time()) >= self._next_apology_s:
+            self._next_apology_s = now_s + _APOLOGISE_EVERY_S
+            self.add(clip, 0)

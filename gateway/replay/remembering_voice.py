@@ -23,8 +23,8 @@ class RememberingVoice(Voice):
         # What was rendered while its loudness was being measured is too quiet.
         self._sounds.cache_clear()
 
-    def plan(self, text: str) -> Plan:
-        return self._plans(text)
+    def plan(self, text: str, rate: float = 1) -> Plan:
+        return self._plans(text, rate)
 
     def sound(self, frames: NDArray[np.float32], start: int, end: int) -> Pcm:
         return self._sounds(frames.astype(np.float32).tobytes(), frames.shape, start, end)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from rapidfuzz.distance import Indel
 
-from gateway.speech.voice import _ESPEAK, _phonemizer
+from gateway.speech.voice import phonemize
 
 # Each group is one sound to a listener on a poor line, and is written as its first.
 _ALIKE = ("əɐʌɜɚᵻ", "iɪj", "uʊ", "aæɑ", "oɔɒ", "eɛ", "tɾʔ", "rɹ", "gɡ", "nŋ", "θð", "lɬ", "kx")
@@ -44,7 +44,6 @@ def sounds_like(spoken: str, names: Iterable[str]) -> list[tuple[str, float]]:
 
 @functools.lru_cache(50_000)
 def _sound_of_word(word: str) -> str:
-    with _ESPEAK:
-        sentences = _phonemizer().phonemize("en-us", word)
+    sentences = phonemize("en-us", word)
     sounds = "".join(sound for sentence in sentences for sound in sentence if sound.isalpha())
     return re.sub(r"(.)(?=\1)", "", re.sub("[ˈˌː]", "", sounds).translate(_MERGED))

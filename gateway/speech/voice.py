@@ -20,7 +20,8 @@ from piper.config import PiperConfig
 from piper.phoneme_ids import phonemes_to_ids
 from piper.phonemize_espeak import EspeakPhonemizer
 
-from signaling.line import SAMPLES_PER_MS, Pcm
+from gateway.speech.pauses import PauseTrimmer
+from signaling.line import Pcm
 from signaling.media.pcm import Resampler, rms, silence, to_frame
 
 _SAMPLES_PER_FRAME = 256
@@ -28,16 +29,20 @@ _SAMPLES_PER_FRAME = 256
 _FLOW_MARGIN, _VOCODER_MARGIN = 20, 7
 # The first piece is small, to be quick. Each next one doubles, since margins are paid for each piece.
 _FIRST_PIECE_FRAMES, _LARGEST_PIECE_FRAMES = 12, 80
-_SPEECH_RMS = 0.08
-_AUDIBLE = 0.01
-_LEAD_SAMPLES = 5 * SAMPLES_PER_MS
-# Piper pauses up to 600 ms at a comma, which sounds like the end of the reply. A word's soft start is kept.
-_LONGEST_PAUSE_SAMPLES, _ONSET_SAMPLES = 260 * SAMPLES_PER_MS, 40 * SAMPLES_PER_MS
+SPEECH_RMS = 0.08
+# Each phoneme is rounded up to whole frames, so this share of a phrase does not follow the length scale.
+_ROUNDING_SHARE = 0.25
 
 # espeak-ng keeps its state in globals.
 _ESPEAK = threading.Lock()
 # Initializing it a second time can crash the process.
 _phonemizer = functools.cache(EspeakPhonemizer)
+
+
+def phonemize(espeak_voice: str, text: str) -> list[list[str]]:
+    """The phonemes of each sentence."""
+    with _ESPEAK:
+        return _phonemizer().phonemize(espeak_voice, text.replace("\0", " "))
 
 
 @dataclass(frozen=True)
@@ -57,11 +62,9 @@ class Voice:
             part: onnxruntime.InferenceSession(folder / f"{part}.onnx", options, ["CPUExecutionProvider"])
             for part in ("planner", "flow", "vocoder")
         }
-        # Said in place of a phrase that fails. It also warms the network up, and shows how loud it is.
+        # This warms the network up, and shows how loud it is.
         self._gain = 1.0
-        apology = self.say("I could not say that part.")
-        self._gain = _SPEECH_RMS / rms(apology)
-        self.apology = apology * np.float32(self._gain)
+        self._gain = SPEECH_RMS / rms(self.say("I could not say that part."))
 
     def say(self, text: str) -> Pcm:
         """A whole phrase at once."""
@@ -72,13 +75,13 @@ class Voice:
             pieces.append(take.render())
         return np.concatenate(pieces)
 
-    def plan(self, text: str) -> Plan:
-        with _ESPEAK:
-            sentences = _phonemizer().phonemize(self.config.espeak_voice, text.replace("\0", " "))
+    def plan(self, text: str, rate: float = 1) -> Plan:
+        sentences = phonemize(self.config.espeak_voice, text)
         known = self.config.phoneme_id_map
         phonemes = [phoneme for sentence in sentences for phoneme in [" ", *sentence] if phoneme in known]
         ids = phonemes_to_ids(phonemes[1:], known)
-        scales = [self.config.noise_scale, self.config.length_scale, self.config.noise_w_scale]
+        stretch = (1 / rate - _ROUNDING_SHARE) / (1 - _ROUNDING_SHARE)
+        scales = [self.config.noise_scale, self.config.length_scale * stretch, self.config.noise_w_scale]
         durations, mean, log_spread = self._run(
             "planner",
             np.array([ids]),
@@ -110,27 +113,25 @@ class Voice:
 class Take:
     """One phrase on its way to sound."""
 
-    def __init__(self, voice: Voice) -> None:
-        self._voice = voice
+    def __init__(self, voice: Voice, rate: float = 1) -> None:
+        self._voice, self._rate = voice, rate
         self._plan: Plan | None = None
         self._rendered = self._limit = 0
         self._piece_frames = _FIRST_PIECE_FRAMES
-        # The length of the silence that the last piece ended in. None before the first word.
-        self._quiet_samples: int | None = None
-        self._resample = Resampler()
+        self._resample, self._trim = Resampler(), PauseTrimmer()
 
     @property
     def can_render(self) -> bool:
         return self._rendered < self._limit
 
     @property
-    def planned_s(self) -> float:
-        frames = self._plan.frames.shape[2] if self._plan else 0
+    def left_s(self) -> float:
+        frames = self._plan.frames.shape[2] - self._rendered if self._plan else 0
         return frames * _SAMPLES_PER_FRAME / self._voice.config.sample_rate
 
     def plan(self, text: str, whole: bool) -> None:
         """`text` is the phrase, or the start of it. What has been rendered stays."""
-        plan = self._voice.plan(text)
+        plan = self._voice.plan(text, self._rate)
         if self._plan and self._piece_frames > _FIRST_PIECE_FRAMES:
             plan = _join(self._plan, plan, self._rendered + _FLOW_MARGIN)
         else:
@@ -150,20 +151,7 @@ class Take:
         start, self._rendered = self._rendered, min(self._rendered + self._piece_frames, self._limit)
         self._piece_frames = min(2 * self._piece_frames, _LARGEST_PIECE_FRAMES)
         sound = self._voice.sound(self._plan.frames, start, self._rendered)
-        piece = self._resample(to_frame(sound, self._voice.config.sample_rate))
-        loud = np.flatnonzero(np.abs(piece) > _AUDIBLE)
-        if self._quiet_samples is None:
-            if not len(loud):
-                return silence(0)
-            first = max(0, loud[0] - _LEAD_SAMPLES)
-            piece, loud = piece[first:], loud - first
-        at = np.arange(len(piece))
-        marks = np.concatenate([[-1 - (self._quiet_samples or 0)], loud, [len(piece) + _ONSET_SAMPLES]])
-        following = np.searchsorted(marks, at, "right")
-        self._quiet_samples = len(piece) - 1 - int(marks[-2])
-        since, until = at - marks[following - 1], marks[following] - at
-        kept: Pcm = piece[(since <= _LONGEST_PAUSE_SAMPLES) | (until <= _ONSET_SAMPLES)]
-        return kept
+        return self._trim(self._resample(to_frame(sound, self._voice.config.sample_rate)))
 
 
 def _join(old: Plan, new: Plan, frame: int) -> Plan:

@@ -1,9 +1,12 @@
 """Downloads a Piper voice and cuts its network in three, so that speech can be made in pieces."""
 
 import shutil
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from gateway.cache import cached
 from gateway.errors import StartError
@@ -25,6 +28,11 @@ _PARTS = {
 def voice_folder(name: str) -> Path:
     """`name` is such as en_US-john-medium. The folder holds config.json and a model for each part."""
     return cached(f"voice-{name}", partial(_download_and_cut, name))
+
+
+def downloaded_voices() -> list[str]:
+    configs = user_cache_path("orderwire").glob("voice-*/config.json")
+    return sorted(file.parent.name.removeprefix("voice-") for file in configs if not file.parent.suffix)
 
 
 def download_voice(name: str, folder: Path) -> Path:
@@ -55,3 +63,10 @@ def _download_and_cut(name: str, folder: Path) -> None:
     extractor = onnx.utils.Extractor(model)
     for part, (inputs, outputs) in _PARTS.items():
         onnx.save(extractor.extract_model(inputs, outputs), folder / f"{part}.onnx")
+
+
+if __name__ == "__main__":
+    try:
+        voice_folder(sys.argv[1])
+    except StartError as error:
+        sys.exit(str(error))

@@ -1,0 +1,180 @@
+"""The one chain of voices: Google if it is chosen, Piper, the system's voice, and a recorded apology."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gateway.speech.audio_files import decode
+from gateway.speech.choice import GOOGLE_NAME, PIPER_NAME, VoiceChoice
+from gateway.speech.ear import for_the_ear
+from gateway.speech.order import Order, WholeOrder
+from gateway.speech.pauses import PauseTrimmer
+from gateway.speech.piper_voices import PiperVoices
+from gateway.speech.sick_list import SickList
+from gateway.speech.system_voice import system_say
+from gateway.speech.voice import Take, Voice
+from gateway.speech.voice_files import voice_folder
+from gateway.workers import Workers
+from signaling.line import RATE, Pcm
+from signaling.media.pcm import silence
+
+if TYPE_CHECKING:
+    from gateway.speech.google_voice import GoogleVoice
+
+log = logging.getLogger(__name__)
+
+# Enough to ride out a busy machine. More would be wasted on replies that the caller cuts short.
+AHEAD_S = 4
+# With less than this to play, sound comes before planning the phrase's later words.
+_TIME_TO_PLAN_S = 0.2
+# Slower than any of the voices, so that one that takes over in mid-phrase repeats a word and skips none.
+_CHARACTERS_PER_S, _CHARACTERS_PER_DIGIT = 12, 8
+_DEFAULT = VoiceChoice()
+
+# Says an order's words, from a character on, at a rate.
+_Link = Callable[[Order, int, float], Awaitable[None]]
+
+
+class Voices:
+    """Shared by all calls and all HTTP replies."""
+
+    def __init__(self, piper: PiperVoices, workers: Workers, google: "GoogleVoice | None" = None) -> None:
+        self.piper, self.workers, self.google = piper, workers, google
+        self._sick = SickList()
+        with Path(__file__).with_name("audio_unavailable.flac").open("rb") as file:
+            self._apology = decode(file)
+
+    async def say(self, text: str, choice: VoiceChoice = _DEFAULT) -> Pcm:
+        """A whole sentence at once."""
+        orders = [WholeOrder(phrase.text, self.workers) for phrase in for_the_ear(text)]
+        for order in orders:
+            await self.render(order, choice)
+        return np.concatenate([silence(0), *(order.samples for order in orders)])
+
+    async def render(self, order: Order, choice: VoiceChoice) -> None:
+        """Never fails. Where a voice does, the next goes on from the word that the listener has reached."""
+        links: dict[str, _Link] = {
+            "Google": partial(self._by_google, choice.named(GOOGLE_NAME)),
+            "Piper": partial(self._by_piper, choice.named(PIPER_NAME) if choice.provider == "say" else None),
+            "The system's voice": self._by_system,
+        }
+        if choice.provider != "google":
+            del links["Google"]
+        start, heard_s = 0, 0.0
+        for name, link in links.items():
+            try:
+                await link(order, start, choice.rate)
+                return
+            except _Absent:
+                pass
+            except Exception as error:
+                # The message can quote the reply.
+                log.warning("%s failed on a phrase: %s", name, type(error).__name__)
+                log.debug("%s: %s", name, error)
+            before_s, heard_s = heard_s, order.fall_back()
+            start += _said(order.words[0][start:], (heard_s - before_s) * choice.rate)
+        order.apologise(self._apology)
+
+    async def close(self) -> None:
+        await self._sick.close()
+        await self.piper.close()
+        if self.google:
+            await self.google.close()
+
+    async def _by_google(self, name: str | None, order: Order, start: int, rate: float) -> None:
+        if not self.google:
+            raise _Absent
+        if (name := name or self.google.default) in self._sick:
+            raise _Absent
+        text = await _whole(order, start)
+        try:
+            await _stream(self.google, name, text, rate, order)
+        except Exception:
+            self._sick.add(name, partial(_stream, self.google, name, "Hi.", 1, WholeOrder("", self.workers)))
+            raise
+
+    async def _by_piper(self, name: str | None, order: Order, start: int, rate: float) -> None:
+        if not (voice := await self.piper.get(name, order.patience_s)):
+            order.fall_back()
+        take, planned = Take(voice or self.piper.default, rate), ("", False)
+        while True:
+            (text, whole), ahead_s = order.words, order.ahead_s
+            latest = text[start:], whole
+            if planned == latest and whole and not take.can_render:
+                return
+            replan = planned != latest and (not take.can_render or ahead_s > _TIME_TO_PLAN_S)
+            if ahead_s > AHEAD_S or not (replan or take.can_render):
+                await order.changed()
+                continue
+            planned = latest if replan else planned
+            order.add(await order.work(partial(_step, take, latest if replan else None)), take.left_s)
+
+    async def _by_system(self, order: Order, start: int, rate: float) -> None:
+        if "system" in self._sick:
+            raise _Absent
+        text = await _whole(order, start)
+        try:
+            order.add(await order.work(partial(system_say, text, rate)), 0)
+        except Exception:
+            self._sick.add("system", partial(self.workers.run, partial(system_say, "Hi.", 1), AHEAD_S))
+            raise
+
+
+def load_voices(
+    piper_voice: str, workers: Workers, google_account: str | None = None, google_voice: str | None = None
+) -> Voices:
+    """Blocks. Raises StartError."""
+    google = None
+    if google_account:
+        from gateway.speech.google_voice import GoogleVoice
+
+        google = GoogleVoice(google_account, google_voice)
+    return Voices(PiperVoices(Voice(voice_folder(piper_voice)), piper_voice), workers, google)
+
+
+class _Absent(Exception):
+    """The voice is not set up, or is known to be failing."""
+
+
+async def _whole(order: Order, start: int) -> str:
+    while not order.words[1] or order.ahead_s > AHEAD_S:
+        await order.changed()
+    return order.words[0][start:]
+
+
+def _step(take: Take, words: tuple[str, bool] | None) -> Pcm:
+    if words:
+        take.plan(*words)
+    return take.render()
+
+
+async def _stream(google: "GoogleVoice", name: str, text: str, rate: float, order: Order) -> None:
+    """Gives up on a stall, and on sound that comes more slowly than it plays."""
+    clock, trim, got_s = asyncio.get_running_loop().time, PauseTrimmer(), 0.0
+    due_s, expected_s = clock() + order.patience_s, len(text) / _CHARACTERS_PER_S / rate
+    async with (
+        asyncio.timeout_at(due_s) as deadline,
+        contextlib.aclosing(google.say(text, name, rate)) as say,
+    ):
+        async for untrimmed in say:
+            if len(piece := trim(untrimmed)):
+                got_s += len(piece) / RATE
+                order.add(piece, max(0, expected_s - got_s))
+                deadline.reschedule(min(due_s + got_s, clock() + order.patience_s))
+    if not got_s:
+        raise ValueError("The answer held no sound.")
+    order.add(silence(0), 0)
+
+
+def _said(text: str, seconds: float) -> int:
+    """How many characters have surely been said in that time. It ends on a word's end, and not the last."""
+    costs = itertools.accumulate(_CHARACTERS_PER_DIGIT if mark.isdigit() else 1 for mark in text)
+    reached = sum(cost <= seconds * _CHARACTERS_PER_S for cost in costs)
+    return text.rfind(" ", 0, reached) + 1
