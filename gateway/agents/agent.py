@@ -40,20 +40,17 @@ AgentEvent = Text | MessageEnded | ToolUsed | Notice
 
 
 @dataclass(frozen=True)
-class Edit:
-    old: str
-    new: str
-
-
-@dataclass(frozen=True)
 class Proposal:
     """One use of a tool that changes something. If it is approved, exactly this is done."""
 
     kind: Literal["edit", "write", "command"]
     # Absolute, with every symlink followed. None for a command.
     path: Path | None = None
-    edits: tuple[Edit, ...] = ()
-    content: str = ""
+    # The whole file as it is (None if it is new), and as it would be.
+    before: str | None = None
+    after: str = ""
+    # The reading tools would not show this file.
+    hidden: bool = False
     # It runs in the project's folder.
     command: str = ""
     timeout_s: float | None = None

@@ -1,0 +1,136 @@
+"""Reads what a list needs from the two ends of a session file, whatever its size or state."""
+
+import json
+import mmap
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from gateway.agents.agent import AgentKind
+
+# Claude Code keeps the sessions of our chats among the user's own, under this name.
+CALL_TITLE = "Orderwire call"
+
+_HEAD_BYTES = (2**14, 2**17, 2**21)
+_TAIL_BYTES = 2**16
+_REPLY_SEARCH_BYTES = 2**25
+_MAX_TITLE_CHARS = 120
+
+
+def _field(name: str) -> re.Pattern[bytes]:
+    """Quotes inside a JSON string are escaped, so no text in a message can match."""
+    return re.compile(rb'%b": ?"((?:[^"\\\n]|\\u....|\\[^u\n]){0,4096})' % name.encode())
+
+
+_CWD = _field('"cwd')
+_ID = _field('"id')
+_ENTRYPOINT = _field('"entrypoint')
+_NAMES = {
+    "pi": [(b'"session_info"', _field('"name'))],
+    "claude": [(b'"customTitle"', _field('"customTitle')), (b'"aiTitle"', _field('"aiTitle'))],
+}
+_USER_LINE = re.compile(rb'"role": ?"user"[^\n]*')
+_USER_TEXT = _field('"(?:content|text)')
+# What the programs put in the user's mouth: command output, reminders and notices.
+_NOT_TYPED = re.compile(r"<[a-z_-]+>|\[Request interrupted|Caveat: |This session is being continued")
+_ANSWERED = re.compile(rb'"stop_?[rR]eason": ?"(?!tool)|\[Request interrupted|<local-command-stdout>')
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: str
+    folder: Path
+    title: str
+    # Its last message is not the end of an answer.
+    mid_turn: bool
+
+
+def summarize(agent: AgentKind, path: Path, size: int) -> Summary | None:
+    """None for a file that is no session of the user's, is empty, or is too damaged to tell."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            head, question = _read_head(file)
+            file.seek(max(0, size - _TAIL_BYTES))
+            tail = head if len(head) >= size else file.read(_TAIL_BYTES)
+    except OSError:
+        return None
+    name = next(filter(None, (_last(end, *kind) for kind in _NAMES[agent] for end in (tail, head))), "")
+    if name == CALL_TITLE:
+        if _last(tail, b'"entrypoint"', _ENTRYPOINT) in ("sdk-py", ""):
+            return None
+        name = ""
+    folder = _string(_CWD.search(head) or _CWD.search(tail))
+    session_id = _string(_ID.search(head.partition(b"\n")[0])) if agent == "pi" else path.stem
+    title = printable(name or question)[:_MAX_TITLE_CHARS]
+    if not (
+        title and folder.startswith("/") and folder.isprintable() and re.fullmatch(r"\w[\w.-]*", session_id)
+    ):
+        return None
+    last_message = max(tail.rfind(b'"role":"%b"' % role) for role in (b"user", b"assistant", b"toolResult"))
+    return Summary(session_id, Path(folder), title, not _ANSWERED.search(tail, max(0, last_message)))
+
+
+def printable(text: str) -> str:
+    """One line, with nothing that a terminal would obey."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text[:1000]).split())
+
+
+def last_reply_in(path: Path) -> str:
+    """The agent's last words, or nothing."""
+    for entry in _assistant_entries(path):
+        match entry:
+            case {"isSidechain": True} | {"isApiErrorMessage": True}:
+                continue
+            case {"message": {"role": "assistant", "content": list(blocks)}}:
+                texts = (block.get("text") for block in blocks if isinstance(block, dict))
+                if reply := "\n\n".join(text for text in texts if isinstance(text, str)).strip():
+                    return reply.encode(errors="replace").decode()
+    return ""
+
+
+def _assistant_entries(path: Path) -> Iterator[Any]:
+    """The last first."""
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            first, end = max(0, len(data) - _REPLY_SEARCH_BYTES), len(data)
+            while (found := data.rfind(b'"assistant"', first, end)) >= 0:
+                end = data.rfind(b"\n", 0, found) + 1
+                data.seek(end)
+                try:
+                    yield json.loads(data.readline())
+                except (ValueError, RecursionError):
+                    continue
+    except (OSError, ValueError):
+        return
+
+
+def _read_head(file: BinaryIO) -> tuple[bytes, str]:
+    """As far as the first thing that the user typed, and those words."""
+    head = b""
+    for size in _HEAD_BYTES:
+        head += file.read(size - len(head))
+        for line in _USER_LINE.finditer(head):
+            if b'"tool_result"' in line[0] or b'"isMeta":true' in line[0]:
+                continue
+            for text in _USER_TEXT.finditer(line[0]):
+                cut_short = line.start() + text.end() > size - 8
+                if (words := _string(text).strip()) and not _NOT_TYPED.match(words) and not cut_short:
+                    return head, words
+        if len(head) < size:
+            break
+    return head, ""
+
+
+def _last(data: bytes, sign: bytes, field: re.Pattern[bytes]) -> str:
+    """The field in the last line that has the sign."""
+    start = data.rfind(sign)
+    return _string(field.search(data[start:].partition(b"\n")[0])) if start >= 0 else ""
+
+
+def _string(field: re.Match[bytes] | None) -> str:
+    try:
+        return str(json.loads(f'"{field[1].decode(errors="ignore")}"', strict=False)) if field else ""
+    except ValueError:
+        return ""

@@ -1,0 +1,132 @@
+"""The sessions of the user's terminals, for both agents. Everything here blocks, and is thread-safe."""
+
+import contextlib
+import functools
+import json
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from gateway.agents.agent import AgentKind
+from gateway.agents.homes import claude_home, pi_home
+from gateway.agents.session_files import last_reply_in, summarize
+from gateway.agents.spoken_search import fit
+
+# Neither agent locks its file. One left in mid-turn for longer than this was more likely killed.
+_RUNNING_S = 600
+_REMEMBERED_FILES = 20_000
+# Threads overlap the waits for a cold disk.
+_READERS = 4
+_BATCH_FILES = 64
+
+
+@dataclass(frozen=True)
+class Session:
+    agent: AgentKind
+    id: str
+    path: Path
+    folder: Path
+    title: str
+    modified_at: float
+    # In the middle of a turn, and lately written to.
+    running: bool
+
+
+class _File(NamedTuple):
+    modified_at: float
+    size: int
+    agent: AgentKind
+    path: str
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self._summary = functools.lru_cache(_REMEMBERED_FILES)(
+            lambda file: summarize(file.agent, Path(file.path), file.size)
+        )
+
+    def recent(self, query: str = "", limit: int = 50) -> list[Session]:
+        """Newest first. Each word of the query must be in the title, project or agent, or start the id."""
+        words, found = query.casefold().split(), list[Session]()
+        for session in self._read(_files()):
+            if len(found) >= limit:
+                break
+            text = _searched(session).casefold()
+            if all(word in text or session.id.startswith(word) for word in words):
+                found.append(session)
+        return found
+
+    def find(self, id_or_prefix: str) -> Session | None:
+        """None unless it names exactly one."""
+        named = [file for file in _files() if id_or_prefix in file.path.rpartition("/")[2]]
+        found = [session for session in self._read(named) if session.id.startswith(id_or_prefix)]
+        exact = [session for session in found if session.id == id_or_prefix]
+        return exact[0] if exact else found[0] if len(found) == 1 and id_or_prefix else None
+
+    def best_match(self, spoken_words: str) -> list[Session]:
+        """Those that fit words such as "the one about retries": the best first, then the newest."""
+        scored = [(fit(spoken_words, _searched(session)), session) for session in self._read(_files())]
+        return [session for score, session in sorted(scored, key=lambda pair: -pair[0]) if score]
+
+    def _read(self, files: list[_File]) -> Iterator[Session]:
+        def read(batch: list[_File]) -> list[Session]:
+            return [session for session in map(self._session, batch) if session]
+
+        batches = [files[start : start + _BATCH_FILES] for start in range(0, len(files), _BATCH_FILES)]
+        pool = ThreadPoolExecutor(_READERS)
+        try:
+            for sessions in pool.map(read, batches):
+                yield from sessions
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _session(self, file: _File) -> Session | None:
+        if not (summary := self._summary(file)):
+            return None
+        running = summary.mid_turn and time.time() - file.modified_at < _RUNNING_S
+        return Session(
+            file.agent, summary.id, Path(file.path), summary.folder, summary.title, file.modified_at, running
+        )
+
+
+def last_reply(session: Session) -> str:
+    return last_reply_in(session.path)
+
+
+def _searched(session: Session) -> str:
+    return f"{session.title} {session.folder.name} {session.agent}"
+
+
+def _files() -> list[_File]:
+    """Newest first."""
+    folders: dict[str, AgentKind] = dict.fromkeys(_pi_session_dirs(), "pi")
+    folders |= {entry.path: "pi" for entry in _entries(pi_home() / "sessions")}
+    folders |= {entry.path: "claude" for entry in _entries(claude_home() / "projects")}
+    files = []
+    for folder, agent in folders.items():
+        for entry in _entries(folder):
+            with contextlib.suppress(OSError):
+                # Older versions of Claude Code keep their subagents' transcripts beside the sessions.
+                if entry.name.endswith(".jsonl") and not entry.name.startswith("agent-") and entry.is_file():
+                    files.append(_File(entry.stat().st_mtime, entry.stat().st_size, agent, entry.path))
+    return sorted(files, reverse=True)
+
+
+def _pi_session_dirs() -> list[str]:
+    """Where pi has been told to keep all its sessions instead (its docs/settings.md)."""
+    named = [os.environ.get("PI_CODING_AGENT_SESSION_DIR")]
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        named.append(json.loads((pi_home() / "settings.json").read_bytes()).get("sessionDir"))
+    folders = (Path(name).expanduser() for name in named if isinstance(name, str))
+    return [str(folder) for folder in folders if folder.is_absolute()]
+
+
+def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []

@@ -1,0 +1,51 @@
+"""How well a caller's words, such as "the one about retries", fit a session's title and project."""
+
+import functools
+import itertools
+import re
+
+from rapidfuzz import fuzz, process
+
+_FILLERS = re.compile(
+    "a|an|the|that|this|my|our|one|about|on|in|of|for|to|with|from|and|where|which|i|we|it|was|were|s"
+    "|sessions?|conversation|chat|project|please|working|last|latest|newest|most|recent"
+)
+_NEWEST = re.compile(r"\b(last|latest|newest|recent)\b", re.IGNORECASE)
+_HEARD_AS = {"pie": "pi", "cloud": "claude", "clod": "claude"}
+_WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[A-Z]+(?![a-z])|[^\W_]+")
+# Of 100. It lets a letter or two of a long word be misheard, and keeps "billing" from "building".
+_MIN_LIKENESS = 82
+
+
+def fit(spoken: str, text: str) -> float:
+    """From 0 to 1, and 0 unless more than half of the telling words are there."""
+    asked = _telling_words(spoken)
+    if not asked:
+        return float(bool(_NEWEST.search(spoken)))
+    words = _words(text)
+    # Speech recognition splits and joins names as it likes: "order wire" is orderwire.
+    known = [_stem(word) for word in (*words, *map("".join, itertools.pairwise(words)))]
+    scores = [max(_likeness(word, known), _likeness(_HEARD_AS.get(word, ""), known)) for word in asked]
+    for at, pair in enumerate(itertools.pairwise(asked)):
+        if _stem("".join(pair)) in known:
+            scores[at : at + 2] = [1, 1]
+    return sum(scores) / len(scores) if 2 * sum(map(bool, scores)) > len(scores) else 0
+
+
+@functools.lru_cache(1)
+def _telling_words(spoken: str) -> list[str]:
+    return [word for word in _words(spoken) if not _FILLERS.fullmatch(word)]
+
+
+def _words(text: str) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(text)]
+
+
+@functools.lru_cache(2**16)
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=...)(ies|ied|ying|y|ing|es|ed|e|s)$", "", word)
+
+
+def _likeness(word: str, known: list[str]) -> float:
+    best = word and process.extractOne(_stem(word), known, scorer=fuzz.ratio, score_cutoff=_MIN_LIKENESS)
+    return best[1] / 100 if best else 0
