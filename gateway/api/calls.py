@@ -1,19 +1,42 @@
 """Placing and ending calls. The WebRTC routes are in the manner of WHIP (RFC 9725)."""
 
 import contextlib
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response, WebSocket, WebSocketDisconnect, status
+from pydantic import BaseModel
 
 from gateway.api.chats import find_chat
 from gateway.call.switchboard import Switchboard
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
-from signaling.webrtc import BadOfferError, Network, WebRtcLine
+from signaling.network import Network
+from signaling.webrtc import BadOfferError, WebRtcLine
 from signaling.websocket import WebSocketLine
 
 _SDP = "application/sdp"
 _BUSY = "Every line is taken. Hang one up, or raise VOICE_MAX_CALLS."
+_PLACING: dict[str, Any] = {
+    "openapi_extra": {"requestBody": {"required": True, "content": {_SDP: {"schema": {"type": "string"}}}}},
+    "responses": {
+        201: {
+            "description": "The SDP answer.",
+            "headers": {"Location": {"description": "DELETE it to hang up.", "schema": {"type": "string"}}},
+        },
+        400: {"description": "The offer is not usable."},
+        404: {"description": "There is no such chat, or no project."},
+        415: {"description": f"The body is not {_SDP}."},
+        503: {"description": "Every line is taken."},
+    },
+}
+
+
+class _Sdp(Response):
+    media_type = _SDP
+
+
+class HungUp(BaseModel):
+    ok: bool = True
 
 
 def router(switchboard: Switchboard, chats: Chats, projects: Projects, network: Network) -> APIRouter:
@@ -29,8 +52,9 @@ def router(switchboard: Switchboard, chats: Chats, projects: Projects, network: 
         name = max(folders, key=lambda name: folders[name].stat().st_mtime)
         return chats.store.default_chat(name, folders[name]).id
 
-    @routes.post("/calls")
-    async def place_call(request: Request, chat: str = "") -> Response:
+    @routes.post("/calls", status_code=201, response_class=_Sdp, **_PLACING)
+    async def place_call(request: Request, chat: str = "") -> _Sdp:
+        """Answers a complete SDP offer. Without `chat`, it calls the most recent one."""
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _SDP:
             raise HTTPException(415, f"Send the SDP offer as the body, with Content-Type: {_SDP}.")
         offer = (await request.body()).decode(errors="replace")
@@ -46,7 +70,7 @@ def router(switchboard: Switchboard, chats: Chats, projects: Projects, network: 
                 await line.hang_up()
         if not call_id:
             raise HTTPException(503, _BUSY)
-        return Response(answer, 201, {"Location": f"/api/calls/{call_id}"}, _SDP)
+        return _Sdp(answer, 201, {"Location": f"/api/calls/{call_id}"})
 
     @routes.websocket("/calls/socket")
     async def place_call_by_socket(
@@ -55,14 +79,16 @@ def router(switchboard: Switchboard, chats: Chats, projects: Projects, network: 
         called, line = find_chat(chats, chat or most_recent_chat_id()), WebSocketLine(socket, rate)
         await socket.accept("orderwire")
         if connected := switchboard.connect(line, called):
+            with contextlib.suppress(WebSocketDisconnect):
+                await socket.send_json({"call": connected})
             await line.carry()
         with contextlib.suppress(WebSocketDisconnect, RuntimeError):
             await (socket.close() if connected else socket.close(status.WS_1013_TRY_AGAIN_LATER, _BUSY))
 
-    @routes.delete("/calls/{call_id}")
-    async def hang_up(call_id: str) -> dict[str, bool]:
+    @routes.delete("/calls/{call_id}", responses={404: {"description": "There is no such call."}})
+    async def hang_up(call_id: str) -> HungUp:
         if not await switchboard.hang_up(call_id):
             raise HTTPException(404, "There is no such call. It may have ended already.")
-        return {"ok": True}
+        return HungUp()
 
     return routes

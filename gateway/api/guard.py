@@ -3,7 +3,7 @@
 import contextlib
 import ipaddress
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -15,11 +15,24 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 MAX_BODY_BYTES = 256 * 1024
 # A recording for POST /api/talk.
 MAX_UPLOAD_BYTES = 128 * 1024 * 1024
+_POLICY = (
+    "default-src 'self'",
+    "media-src 'self' blob:",
+    "object-src 'none'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    # The browser itself then refuses to take any string as markup or script.
+    "require-trusted-types-for 'script'",
+    "trusted-types worker",
+)
 _RESPONSE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "; ".join(_POLICY),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
+    # nginx would hold back a chat's events until its buffer was full.
+    "X-Accel-Buffering": "no",
 }
 
 
@@ -33,7 +46,14 @@ def _too_large(scope: Scope) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str, host_names: Collection[str]) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        token: str,
+        host_names: Collection[str],
+        public_url: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        self._public_url = public_url
         self._app, self._token, self._host_names = app, token.encode(), {name.lower() for name in host_names}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -49,7 +69,9 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in _RESPONSE_HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         await (self._refusal(scope) or self._app)(scope, receive_within_limit, send_with_headers)
@@ -58,10 +80,11 @@ class Guard:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         if not self._is_ours(host):
-            return JSONResponse(
-                {"detail": "This gateway does not answer to that Host. Use its address."}, 403
-            )
-        if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
+            detail = "This gateway does not answer to that Host. Use its address, or run `orderwire phone`."
+            return JSONResponse({"detail": detail}, 403)
+        # A proxy may put our own address in Host.
+        origins = (f"http://{host}", f"https://{host}", self._public_url())
+        if headers.get("origin", origins[0]).lower() not in origins:
             return JSONResponse({"detail": "Requests from another site's pages are refused."}, 403)
         if scope["path"].startswith("/api") and not self._has_token(headers, scope.get("subprotocols", [])):
             detail = "The token is missing or wrong. Open the link that `orderwire` prints."
@@ -83,5 +106,6 @@ class Guard:
         """Another site can point a name of its own at us (DNS rebinding), but not an address."""
         with contextlib.suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
-            return name in self._host_names or bool(ipaddress.ip_address(name))
+            public = urlsplit(self._public_url() or "").hostname
+            return name in self._host_names or name == public or bool(ipaddress.ip_address(name))
         return False
