@@ -17,7 +17,8 @@ from gateway import state
 from gateway.errors import StartError
 from gateway.settings import Settings
 
-ORDERWIRE = (sys.executable, "-P", "-c", "from gateway.cli import app; app(prog_name='orderwire')")
+# Without -P, a folder named gateway in the user's project would be run instead.
+ORDERWIRE = (sys.executable, "-P", "-m", "gateway")
 # A first start downloads the models.
 _START_LIMIT_S = 15 * 60
 
