@@ -21,5 +21,13 @@ class VoiceChoice:
     name: str | None = None
     rate: float = 1
 
-    def named(self, form: str) -> str | None:
+    @property
+    def piper_name(self) -> str | None:
+        return self._named(PIPER_NAME) if self.provider == "say" else None
+
+    @property
+    def google_name(self) -> str | None:
+        return self._named(GOOGLE_NAME)
+
+    def _named(self, form: str) -> str | None:
         return self.name if self.name and re.fullmatch(form, self.name) else None

@@ -1,18 +1,21 @@
 """Google Cloud Text-to-Speech. Import this only where it is set up: the client is slow to load."""
 
 import asyncio
+import contextlib
 import io
 import json
+import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from pathlib import Path
 
 import numpy as np
+from google.api_core.exceptions import GoogleAPIError
 from google.cloud import texttospeech as tts
 from google.oauth2.service_account import Credentials
 
 from gateway.errors import StartError
 from gateway.speech.audio_files import decode
-from gateway.speech.choice import FASTEST, SLOWEST
+from gateway.speech.choice import GOOGLE_NAME
 from signaling.line import Pcm
 from signaling.media.pcm import Resampler, to_frame
 
@@ -28,6 +31,7 @@ class GoogleVoice:
         self.default = default or _DEFAULT_VOICE
         self._credentials = _credentials(account)
         self._opened: tts.TextToSpeechAsyncClient | None = None
+        self._names: list[str] = []
 
     @property
     def _client(self) -> tts.TextToSpeechAsyncClient:
@@ -37,7 +41,6 @@ class GoogleVoice:
 
     async def say(self, text: str, name: str, rate: float) -> AsyncGenerator[Pcm]:
         voice = tts.VoiceSelectionParams(name=name, language_code=_language(name))
-        rate = min(max(rate, SLOWEST), FASTEST)
         if "Chirp3-HD" not in name:
             yield await self._at_once(text, voice, rate)
             return
@@ -54,10 +57,16 @@ class GoogleVoice:
             stream.cancel()  # type: ignore[attr-defined]
 
     async def names(self) -> list[str]:
-        """The voices of the default voice's language."""
-        language = _language(self.default).partition("-")[0]
-        listed = await self._client.list_voices(language_code=language, timeout=_LIST_DEADLINE_S)
-        return sorted(voice.name for voice in listed.voices)
+        """The default voice, then the others of its language if Google can be asked."""
+        if not self._names:
+            language = _language(self.default).partition("-")[0]
+            with contextlib.suppress(GoogleAPIError):
+                listed = await self._client.list_voices(language_code=language, timeout=_LIST_DEADLINE_S)
+                # Voices with a bare name need a model to be named too.
+                self._names = sorted(
+                    each.name for each in listed.voices if re.fullmatch(GOOGLE_NAME, each.name)
+                )
+        return list(dict.fromkeys([self.default, *self._names]))
 
     async def close(self) -> None:
         if self._opened:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gateway.speech.audio_files import decode
-from gateway.speech.choice import GOOGLE_NAME, PIPER_NAME, VoiceChoice
+from gateway.speech.choice import Provider, VoiceChoice
 from gateway.speech.ear import for_the_ear
 from gateway.speech.order import Order, WholeOrder
 from gateway.speech.pauses import PauseTrimmer
@@ -61,8 +61,8 @@ class Voices:
     async def render(self, order: Order, choice: VoiceChoice) -> None:
         """Never fails. Where a voice does, the next goes on from the word that the listener has reached."""
         links: dict[str, _Link] = {
-            "Google": partial(self._by_google, choice.named(GOOGLE_NAME)),
-            "Piper": partial(self._by_piper, choice.named(PIPER_NAME) if choice.provider == "say" else None),
+            "Google": partial(self._by_google, choice.google_name),
+            "Piper": partial(self._by_piper, choice.piper_name),
             "The system's voice": self._by_system,
         }
         if choice.provider != "google":
@@ -81,6 +81,11 @@ class Voices:
             before_s, heard_s = heard_s, order.fall_back()
             start += _said(order.words[0][start:], (heard_s - before_s) * choice.rate)
         order.apologise(self._apology)
+
+    async def names(self) -> list[tuple[Provider, str]]:
+        local = await asyncio.to_thread(self.piper.names)
+        google = await self.google.names() if self.google else []
+        return [*(("say", name) for name in local), *(("google", name) for name in google)]
 
     async def close(self) -> None:
         await self._sick.close()

@@ -8,4 +8,6 @@ from gateway.speech.ear.names import say_name
 from gateway.speech.ear.phrases import Phrase
 from gateway.speech.ear.stream import Ear, for_the_ear
 
-__all__ = ["Ear", "Phrase", "for_the_ear", "say_name"]
+NOTHING_TO_READ = "The answer had nothing in it to read out."
+
+__all__ = ["NOTHING_TO_READ", "Ear", "Phrase", "for_the_ear", "say_name"]

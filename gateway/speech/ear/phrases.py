@@ -22,6 +22,10 @@ class Phrase:
     text: str  # what to say, with its closing punctuation
     end: int  # the offset in the text fed up to which the reply has been said once this is heard
 
+    @property
+    def ends_sentence(self) -> bool:
+        return self.text.rstrip(WIDE_CLOSERS)[-1] in SENTENCE_MARKS
+
 
 class Phraser:
     def __init__(self) -> None:
