@@ -1,7 +1,8 @@
 /** All that the gateway adds to pi. */
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { projectInstructions, registerTools } from "./tools/index.ts";
+import { lendTools } from "./lending.ts";
+import { allTools, type Proposal, projectInstructions } from "./tools/index.ts";
 import { registerTurns } from "./turns.ts";
 
 /** The gateway answers only once the turn is no draft, so a draft cannot write. */
@@ -11,9 +12,18 @@ async function savePath(ctx: ExtensionContext, signal?: AbortSignal): Promise<st
   return path;
 }
 
+async function approve(proposal: Proposal, ctx: ExtensionContext, signal?: AbortSignal): Promise<void> {
+  const answer = await ctx.ui.input("orderwire:approve", JSON.stringify(proposal), { signal });
+  if (answer !== "approved" || signal?.aborted)
+    throw new Error("The caller refused this, so it was not done. Do not try it another way.");
+}
+
 export default function (pi: ExtensionAPI): void {
-  registerTools(pi, savePath);
+  // Of these, only those that `--tools` names exist. Three take the place of pi's own of the same name.
+  const tools = allTools(savePath, approve);
+  for (const tool of tools) pi.registerTool(tool);
   registerTurns(pi);
+  lendTools(pi, tools);
 
   pi.on("before_agent_start", async (event, ctx) => {
     const instructions = await projectInstructions(ctx.cwd);

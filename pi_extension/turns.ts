@@ -53,14 +53,16 @@ export function registerTurns(pi: ExtensionAPI): void {
   pi.registerCommand(TURN, {
     description: "Start a turn of the call",
     handler: async (json, ctx) => {
-      const start = JSON.parse(json) as TurnStart;
+      const start = JSON.parse(json) as TurnStart & { tools: string[] };
       const branch = ctx.sessionManager.getBranch();
       const withdrawn = branch.find((entry) => (turnStart(entry)?.turn ?? 0) > start.afterTurn);
       if (withdrawn) {
         await ctx.waitForIdle();
         await ctx.navigateTree(withdrawn.id, { summarize: false });
       }
-      pi.appendEntry(TURN, start);
+      // A session remembers its tools, but those of an earlier mode or of a terminal do not count.
+      pi.setActiveTools(start.tools);
+      pi.appendEntry(TURN, { ...start, tools: undefined });
     },
   });
 

@@ -1,53 +1,26 @@
-"""pi as a chat's agent: one long-lived process, with our extension and nothing else."""
+"""pi as a chat's agent: one long-lived process, started again only when the mode changes."""
 
 import asyncio
-import contextlib
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import shlex
+from collections.abc import Callable
 from pathlib import Path
 
-from gateway.agents.agent import AgentEvent, Notice, Request
+from gateway.agents import modes
+from gateway.agents.agent import AgentEvent, Request
+from gateway.agents.dialogs import Dialogs
+from gateway.agents.failures import crashed, not_started, provider_failure, require_folder, stalled
+from gateway.agents.pi_models import PiModels, switch
 from gateway.agents.pi_rpc import PiRpc, Record, RpcError
-from gateway.agents.pi_turn import PiTurn, provider_failure
-from gateway.bundled import PI_EXTENSION
+from gateway.agents.pi_session import PiSession
+from gateway.agents.pi_setup import COMMAND_TIMEOUT_S, PiSetup
+from gateway.agents.pi_turn import PiTurn
+from gateway.agents.watchdog import Watchdog
 from gateway.errors import SpokenError
 
-TOOLS = (
-    "read_file,grep_search,glob_find,list_dir,tree,"
-    "git_log,git_show,git_blame,git_diff,git_branch,git_show_file,write_file"
-)
-# `--tools` is the fence: with `--no-builtin-tools` alone, a rollback brings the shell back.
-# The extension reads the project's AGENTS.md itself, since pi would follow a symlink to a secret.
-_FLAGS = [
-    *("--mode", "rpc", "--offline", "--no-approve", "--no-context-files"),
-    *("--no-extensions", "--no-mcp", "--no-skills", "--no-prompt-templates", "--no-themes"),
-    *("--extension", str(PI_EXTENSION / "index.ts"), "--tools", TOOLS),
-    *("--system-prompt", str(Path(__file__).with_name("spoken_style.md"))),
-]
-_THINKING_LEVELS = (":minimal", ":low", ":medium", ":high", ":xhigh", ":max")
-_COMMAND_TIMEOUT_S = 30
+__all__ = ["Pi", "PiSetup"]
+
 _ABORT_TIMEOUT_S = 3
-
-
-@dataclass(frozen=True)
-class PiSetup:
-    command: Sequence[str]
-    provider: str | None = None
-    model: str | None = None
-    # When a quiet model is reported, and when it is given up on. pi itself would wait five minutes.
-    slow_s: float = 8
-    stall_s: float = 60
-
-    def argv(self) -> list[str]:
-        argv = [*self.command, *_FLAGS]
-        if self.model:
-            argv += ["--model", self.model]
-        if self.provider:
-            argv += ["--provider", self.provider] if self.model else ["--models", f"{self.provider}/**"]
-        if not (self.model or "").endswith(_THINKING_LEVELS):
-            argv += ["--thinking", "off"]
-        return argv
 
 
 class Pi:
@@ -58,86 +31,128 @@ class Pi:
     ) -> None:
         self._setup = setup
         self._project = project
-        self._session = ["--session-dir", str(session_dir), "--session-id", session_id]
+        self._session = PiSession(project, session_dir, session_id, fork_of)
         self._rpc: PiRpc | None = None
+        self._models = PiModels([], "", "off")
+        self._editing = False
         self._starting = asyncio.Lock()
+        self._steering = asyncio.Lock()
         # Where the running turn takes its events. Between turns they go nowhere.
         self._events: asyncio.Queue[Record] | None = None
 
-    async def start(self) -> bool:
+    async def start(self, editing: bool | None = None) -> bool:
         async with self._starting:
-            if not self._project.is_dir():
-                raise SpokenError("The project's folder is gone.", f"{self._project} is not a folder.")
-            if self._rpc and self._rpc.running:
+            require_folder(self._project)
+            editing = self._editing if editing is None else editing
+            if self._rpc and self._rpc.running and editing == self._editing:
                 return True
             await self.close()
-            has_model = False
+            self._editing, ready = editing, False
             try:
-                self._rpc = await PiRpc.spawn(
-                    self._setup.argv() + self._session, self._project, self._receive
-                )
-                async with asyncio.timeout(_COMMAND_TIMEOUT_S):
-                    has_model = bool((await self._rpc.command("get_available_models"))["models"])
+                ready = await self._spawn(await asyncio.to_thread(self._session.prepare))
             except (OSError, RpcError) as error:
-                raise SpokenError("The agent could not start.", str(error) or "pi did not answer.") from error
+                raise not_started(str(error)) from error
             finally:
                 # Started afresh next time, pi finds a login that was made meanwhile.
-                if not has_model:
+                if not ready:
                     await self.close()
-            return has_model
+            return ready
 
     async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
-        if not await self.start():
+        if not await self.start(editing=bool(request.approve)):
             raise SpokenError("No model is set up.", "Run `orderwire pi` and enter /login.")
         assert self._rpc
-        rpc, turn = self._rpc, PiTurn()
-        events: asyncio.Queue[Record] = asyncio.Queue()
-        prompting: asyncio.Task[None] | None = None
-        dialogs: list[asyncio.Task[None]] = []
+        rpc = self._rpc
         try:
-            begin = {"turn": request.turn, "afterTurn": request.after_turn, "heard": dict(request.heard)}
-            async with asyncio.timeout(_COMMAND_TIMEOUT_S):
+            model, thinking = self._models.choose(request)
+        except SpokenError:
+            # Started afresh next time, pi finds a model that was added meanwhile.
+            await self.close()
+            raise
+        begin = {"turn": request.turn, "afterTurn": request.after_turn, "heard": dict(request.heard)}
+        begin["tools"] = modes.tools(self._editing)
+        try:
+            async with asyncio.timeout(COMMAND_TIMEOUT_S):
                 await rpc.command("prompt", message=f"/orderwire-turn {json.dumps(begin)}")
-            self._events = events
-            # Not awaited, since pi accepts it only after any compaction, of which the caller must be told.
-            prompting = asyncio.create_task(self._prompt(rpc, request.text))
-            while not turn.settled:
-                event = await (events.get() if turn.jobs else self._next(events, emit))
-                match event:
-                    case {"type": "exit" | "refused", "report": why}:
-                        raise RpcError(why)
-                    case {"type": "extension_ui_request", "title": "orderwire:save-path", "id": dialog}:
-                        dialogs.append(asyncio.create_task(_allow_writing(rpc, dialog, request)))
-                for agent_event in turn.read(event):
-                    emit(agent_event)
+                reasoning = await switch(rpc, model, thinking)
+            watchdog = Watchdog(self._setup.slow_s, self._setup.stall_s, emit)
+            text = request.text
+            while True:
+                turn = await self._run(rpc, text, Dialogs(rpc, request), watchdog, reasoning)
+                # Words that came just as the run ended are still queued.
+                async with asyncio.timeout(COMMAND_TIMEOUT_S), self._steering:
+                    text = "\n".join((await rpc.command("clear_queue"))["steering"])
+                if not text:
+                    break
         except TimeoutError as error:
-            raise SpokenError("The model stopped answering.", "It sent nothing for too long.") from error
+            await self.close()
+            raise stalled() from error
         except RpcError as error:
-            if rpc.running:
-                raise provider_failure(str(error)) from error
-            raise SpokenError("The agent stopped unexpectedly, so please ask again.", str(error)) from error
-        finally:
-            self._events = None
-            for task in dialogs:
-                task.cancel()
-            if not turn.settled:
-                await self._abort(rpc, prompting)
+            raise (provider_failure if rpc.running else crashed)(str(error)) from error
         if turn.error:
             raise provider_failure(turn.error)
 
     async def steer(self, text: str) -> bool:
-        return False
+        async with self._steering:
+            if not (self._rpc and self._events):
+                return False
+            try:
+                await self._rpc.command("steer", message=_as_words(text))
+            except RpcError:
+                return False
+            return True
 
     async def models(self) -> list[str]:
-        return []
+        return self._models.names if await self.start() else []
 
     def terminal_command(self) -> str:
-        return ""
+        """On a fork, since nothing would keep two pi processes from writing one file."""
+        file = self._session.file() or self._session.fork_of
+        # Without `--tools`, pi would restore those of the call, which it does not have there.
+        resume = ["--fork", str(file), "--tools", "read,bash,edit,write"] if file else []
+        return f"cd {shlex.quote(str(self._project))} && {shlex.join([*self._setup.command, *resume])}"
 
     async def close(self) -> None:
         rpc, self._rpc = self._rpc, None
         if rpc:
             await rpc.close()
+
+    async def _spawn(self, file: Path | None) -> bool:
+        flags = [*self._setup.model_flags(), "--session-dir", str(self._session.folder)]
+        flags += [] if file else ["--session-id", self._session.id]
+        self._rpc = rpc = await self._setup.spawn(self._project, self._editing, flags, self._receive)
+        async with asyncio.timeout(COMMAND_TIMEOUT_S):
+            self._models = await PiModels.of(rpc)
+            if file and self._models.names:
+                await rpc.command("switch_session", sessionPath=str(file))
+            # Without the extension, `bash` would be pi's own, which asks nobody.
+            if "orderwire-turn" not in [
+                own["name"] for own in (await rpc.command("get_commands"))["commands"]
+            ]:
+                raise RpcError("pi did not load Orderwire's extension.")
+        return bool(self._models.names)
+
+    async def _run(
+        self, rpc: PiRpc, text: str, dialogs: Dialogs, watchdog: Watchdog, reasoning: bool
+    ) -> PiTurn:
+        turn, events = PiTurn(), asyncio.Queue[Record]()
+        self._events = events
+        # Not awaited, since pi accepts it only after any compaction, of which the caller must be told.
+        prompting = asyncio.create_task(self._prompt(rpc, text))
+        try:
+            while not turn.settled:
+                event = await watchdog.next(events, bool(turn.jobs), reasoning or turn.reasoning)
+                if event["type"] in ("exit", "refused"):
+                    raise RpcError(event["report"])
+                dialogs.take(event)
+                for agent_event in turn.read(event):
+                    watchdog.emit(agent_event)
+        finally:
+            self._events = None
+            dialogs.cancel()
+            if not turn.settled:
+                await self._abort(rpc, prompting)
+        return turn
 
     def _receive(self, event: Record) -> None:
         if self._events:
@@ -145,30 +160,21 @@ class Pi:
 
     async def _prompt(self, rpc: PiRpc, text: str) -> None:
         try:
-            # The space keeps words that start with a slash from running as a command.
-            await rpc.command("prompt", message=f" {text}")
+            await rpc.command("prompt", message=_as_words(text))
         except RpcError as error:
             self._receive({"type": "refused", "report": str(error)})
 
-    async def _next(self, events: asyncio.Queue[Record], emit: Callable[[AgentEvent], None]) -> Record:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(self._setup.slow_s):
-                return await events.get()
-        emit(Notice("The model is slow to answer. I'm still waiting."))
-        async with asyncio.timeout(self._setup.stall_s - self._setup.slow_s):
-            return await events.get()
-
-    async def _abort(self, rpc: PiRpc, prompting: asyncio.Task[None] | None) -> None:
+    async def _abort(self, rpc: PiRpc, prompting: asyncio.Task[None]) -> None:
         try:
-            async with asyncio.timeout(_ABORT_TIMEOUT_S):
+            async with asyncio.timeout(_ABORT_TIMEOUT_S), self._steering:
                 # An abort that overtook its prompt would find nothing to stop.
-                if prompting:
-                    await prompting
+                await prompting
+                await rpc.command("clear_queue")
                 await rpc.command("abort")
         except (RpcError, TimeoutError):
             await self.close()
 
 
-async def _allow_writing(rpc: PiRpc, dialog: str, request: Request) -> None:
-    await request.firm.wait()
-    rpc.send({"type": "extension_ui_response", "id": dialog, "value": request.save_path})
+def _as_words(text: str) -> str:
+    """The space keeps words that start with a slash from running as a command."""
+    return f" {text}"

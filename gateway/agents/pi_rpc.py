@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from gateway.agents.leash import Leash
 from gateway.agents.pi_install import pi_environment
 
 Record = dict[str, Any]
@@ -23,8 +24,11 @@ class RpcError(Exception):
 
 
 class PiRpc:
-    def __init__(self, process: asyncio.subprocess.Process, on_event: Callable[[Record], None]) -> None:
+    def __init__(
+        self, process: asyncio.subprocess.Process, on_event: Callable[[Record], None], leash: Leash
+    ) -> None:
         self._process = process
+        self._leash = leash
         self._on_event = on_event
         self._ids = itertools.count()
         self._replies: dict[str, asyncio.Future[Record]] = {}
@@ -32,21 +36,29 @@ class PiRpc:
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
-    async def spawn(cls, argv: list[str], cwd: Path, on_event: Callable[[Record], None]) -> "PiRpc":
-        """After pi's own events, `on_event` gets one of type "exit"."""
-        pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            *argv,
-            cwd=cwd,
-            env=pi_environment(),
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            limit=_LINE_LIMIT_BYTES,
-            # Ctrl-C is for the gateway, which then closes pi. pi also ends when its stdin does.
-            start_new_session=True,
-        )
-        return cls(process, on_event)
+    async def spawn(
+        cls, argv: list[str], cwd: Path, on_event: Callable[[Record], None], leashed: bool
+    ) -> "PiRpc":
+        """After pi's own events, `on_event` gets one of type "exit". A pi with a shell must be `leashed`."""
+        pipe, leash = asyncio.subprocess.PIPE, Leash()
+        try:
+            if leashed:
+                await leash.hold()
+            process = await asyncio.create_subprocess_exec(
+                *argv,
+                cwd=cwd,
+                env=pi_environment() | leash.mark,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                limit=_LINE_LIMIT_BYTES,
+                # Ctrl-C is for the gateway, which then closes pi. pi also ends when its stdin does.
+                start_new_session=True,
+            )
+        except BaseException:
+            await leash.end_all()
+            raise
+        return cls(process, on_event, leash)
 
     @property
     def running(self) -> bool:
@@ -77,9 +89,11 @@ class PiRpc:
             await asyncio.wait([self._reader], timeout=_EXIT_GRACE_S)
         finally:
             self._kill()
+        await self._leash.end_all()
         await self._process.wait()
 
     def _kill(self) -> None:
+        self._leash.let_go()
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
 

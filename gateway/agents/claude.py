@@ -1,0 +1,76 @@
+"""Claude Code as a chat's agent, through its SDK, which is imported only when one starts."""
+
+import asyncio
+import importlib
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gateway.agents.agent import AgentEvent, Request
+from gateway.agents.claude_install import claude_program, signed_in
+from gateway.agents.claude_session import ClaudeSession
+from gateway.agents.failures import not_started, require_folder
+from gateway.agents.pi_setup import PiSetup
+from gateway.errors import SpokenError
+
+if TYPE_CHECKING:
+    from gateway.agents.claude_runner import ClaudeRunner
+
+
+class Claude:
+    can_roll_back = False
+
+    def __init__(self, tools: PiSetup, project: Path, session_id: str, fork_of: Path | None = None) -> None:
+        self._tools = tools
+        self._session = ClaudeSession(project, session_id, fork_of)
+        self._runner: ClaudeRunner | None = None
+        self._starting = asyncio.Lock()
+
+    async def start(self) -> bool:
+        runner = await self._signed_in()
+        if runner:
+            await runner.start()
+        return bool(runner)
+
+    async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
+        if not (runner := await self._signed_in()):
+            raise SpokenError("No model is set up.", "Run `claude` and enter /login.")
+        await runner.ask(request, emit)
+
+    async def steer(self, text: str) -> bool:
+        return bool(self._runner and await self._runner.steer(text))
+
+    async def models(self) -> list[str]:
+        return await runner.models() if (runner := await self._signed_in()) else []
+
+    def terminal_command(self) -> str:
+        """On a fork, since nothing would keep two processes from writing one file."""
+        file = self._session.file() or self._session.fork_of
+        resume = ["--resume", file.stem, "--fork-session", "--system-prompt-snapshot", "off"] if file else []
+        words = [str(claude_program() or "claude"), *resume]
+        return f"cd {shlex.quote(str(self._session.project))} && {shlex.join(words)}"
+
+    async def close(self) -> None:
+        if self._runner:
+            await self._runner.close()
+
+    async def _signed_in(self) -> "ClaudeRunner | None":
+        require_folder(self._session.project)
+        async with self._starting:
+            if self._runner:
+                return self._runner
+            if not (program := claude_program()):
+                raise SpokenError(
+                    "Claude Code is not installed with Orderwire.",
+                    "Install the `claude` extra: `uv sync --extra claude`, or `uv tool install '.[claude]'`.",
+                )
+            try:
+                if not await signed_in(program):
+                    return None
+            except OSError as error:
+                raise not_started(str(error)) from error
+            module = await asyncio.to_thread(importlib.import_module, "gateway.agents.claude_runner")
+            runner: ClaudeRunner = module.ClaudeRunner(program, self._tools, self._session)
+            self._runner = runner
+            return runner

@@ -1,0 +1,61 @@
+"""The Claude Code that the optional SDK ships. Nothing here imports the SDK, which takes over a second."""
+
+import asyncio
+import contextlib
+import importlib.util
+import json
+import os
+import shutil
+from pathlib import Path
+
+from gateway.agents.pi_install import pi_environment
+
+_STATUS_TIMEOUT_S = 20
+_LONGEST_TIMER_MS = str(2**31 - 1)
+_SWITCHES = {
+    # Telemetry, error reports and updates.
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_ENABLE_TELEMETRY": "0",
+    "ENABLE_TOOL_SEARCH": "false",
+    # Its own ten tries would keep a caller waiting for minutes.
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+    # An approval can wait for hours.
+    "MCP_TOOL_TIMEOUT": _LONGEST_TIMER_MS,
+    "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT": _LONGEST_TIMER_MS,
+    # A turn that was cut off by a crash must not go on by itself.
+    "CLAUDE_CODE_RESUME_INTERRUPTED_TURN": "",
+}
+
+
+def claude_program() -> Path | None:
+    """None unless the `claude` extra is installed."""
+    sdk = importlib.util.find_spec("claude_agent_sdk")
+    if not (sdk and sdk.origin):
+        return None
+    found = shutil.which(Path(sdk.origin).with_name("_bundled") / "claude") or shutil.which("claude")
+    return Path(found) if found else None
+
+
+def claude_environment() -> dict[str, str]:
+    """What to lay over ours. The SDK cannot leave a variable out, so the gateway's secrets are emptied."""
+    return dict.fromkeys(os.environ.keys() - pi_environment().keys(), "") | _SWITCHES
+
+
+async def signed_in(program: Path) -> bool:
+    """Raises OSError, also when it does not answer."""
+    status = await asyncio.create_subprocess_exec(
+        *(program, "--setting-sources=", "auth", "status"),
+        cwd="/",
+        env=os.environ | claude_environment(),
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+    )
+    try:
+        async with asyncio.timeout(_STATUS_TIMEOUT_S):
+            return bool(json.loads((await status.communicate())[0])["loggedIn"])
+    except (ValueError, LookupError) as error:
+        raise OSError("`claude auth status` gave no status.") from error
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            status.kill()

@@ -1,0 +1,44 @@
+"""How pi is started: with our extension and nothing else."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gateway.agents import modes
+from gateway.agents.agent import THINKING_LEVELS
+from gateway.agents.pi_rpc import PiRpc, Record
+from gateway.agents.watchdog import SLOW_S, STALL_S
+from gateway.bundled import PI_EXTENSION
+
+COMMAND_TIMEOUT_S = 30
+
+# The extension reads the project's AGENTS.md itself, since pi would follow a symlink to a secret.
+_FLAGS = [
+    *("--mode", "rpc", "--offline", "--no-approve", "--no-context-files"),
+    *("--no-extensions", "--no-mcp", "--no-skills", "--no-prompt-templates", "--no-themes"),
+    *("--extension", str(PI_EXTENSION / "index.ts")),
+]
+
+
+@dataclass(frozen=True)
+class PiSetup:
+    command: Sequence[str]
+    provider: str | None = None
+    model: str | None = None
+    slow_s: float = SLOW_S
+    stall_s: float = STALL_S
+
+    async def spawn(
+        self, project: Path, editing: bool, flags: Sequence[str], on_event: Callable[[Record], None]
+    ) -> PiRpc:
+        # `--tools` is the fence: with `--no-builtin-tools` alone, a rollback brings the shell back.
+        mode = ["--tools", ",".join(modes.tools(editing)), "--system-prompt", modes.system_prompt(editing)]
+        return await PiRpc.spawn([*self.command, *_FLAGS, *mode, *flags], project, on_event, leashed=editing)
+
+    def model_flags(self) -> list[str]:
+        flags = ["--model", self.model] if self.model else []
+        if self.provider:
+            flags += ["--provider", self.provider] if self.model else ["--models", f"{self.provider}/**"]
+        if (self.model or "").rpartition(":")[2] not in THINKING_LEVELS:
+            flags += ["--thinking", "off"]
+        return flags

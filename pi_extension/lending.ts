@@ -1,0 +1,53 @@
+/** Runs the tools for another agent, with no model of pi's involved. Each answer goes out as a notification. */
+
+import type {
+  ExtensionAPI,
+  ExtensionCommandContext,
+  ExtensionToolContext,
+  ToolDefinition,
+} from "@earendil-works/pi-coding-agent";
+import { projectInstructions } from "./tools/index.ts";
+
+interface Ask {
+  id: string;
+  name: string;
+  arguments: object;
+}
+
+export function lendTools(pi: ExtensionAPI, tools: ToolDefinition[]): void {
+  let running = new AbortController();
+  const active = () => tools.filter(({ name }) => pi.getActiveTools().includes(name));
+
+  function serve(command: string, answer: (ask: Ask, ctx: ExtensionCommandContext) => Promise<object>): void {
+    pi.registerCommand(command, {
+      handler: async (json, ctx) => {
+        const ask = JSON.parse(json) as Ask;
+        const reply = await answer(ask, ctx).catch((error: Error) => ({
+          content: [{ type: "text", text: error.message }],
+          is_error: true,
+        }));
+        const whole = (_key: string, value: unknown) => (typeof value === "string" ? value.toWellFormed() : value);
+        ctx.ui.notify(JSON.stringify({ id: ask.id, ...reply }, whole));
+      },
+    });
+  }
+
+  serve("orderwire-offer", async (_ask, ctx) => ({
+    tools: active().map(({ name, description, parameters }) => ({ name, description, parameters })),
+    instructions: await projectInstructions(ctx.cwd),
+  }));
+
+  serve("orderwire-use", async (ask, ctx) => {
+    const tool = active().find(({ name }) => name === ask.name);
+    if (!tool) throw new Error(`There is no tool named ${ask.name}.`);
+    const context = ctx as unknown as ExtensionToolContext;
+    const { content, isError } = await tool.execute(ask.id, ask.arguments, running.signal, undefined, context);
+    return { content, is_error: Boolean(isError) };
+  });
+
+  serve("orderwire-stop", async () => {
+    running.abort();
+    running = new AbortController();
+    return {};
+  });
+}
