@@ -1,7 +1,9 @@
 """What the floor decides."""
 
 from dataclasses import dataclass
+from typing import Literal
 
+from gateway.floor.commands import Order
 from gateway.floor.events import Span
 
 
@@ -65,7 +67,34 @@ class BringBack:
 
 @dataclass(frozen=True)
 class Cue:
-    """Tells the caller that the agent is still at work."""
+    """Tells the caller that the line is alive."""
+
+    kind: Literal["taken", "pulse", "progress", "still_there"]
+
+
+@dataclass(frozen=True)
+class GiveUp:
+    """Nobody is there any more."""
+
+
+@dataclass(frozen=True)
+class Obey:
+    order: Order
+    # Whether it paused something that was being said.
+    over_reply: bool = False
+
+
+@dataclass(frozen=True)
+class Dictated:
+    """All of the note so far."""
+
+    text: str
+    state: Literal["open", "ended", "cut_off", "cancelled"]
+
+
+@dataclass(frozen=True)
+class IgnoreEcho:
+    """A transcript was our own voice."""
 
 
 Action = (
@@ -80,4 +109,8 @@ Action = (
     | DropReply
     | BringBack
     | Cue
+    | GiveUp
+    | Obey
+    | Dictated
+    | IgnoreEcho
 )

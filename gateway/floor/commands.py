@@ -1,6 +1,8 @@
 """Things that a caller says to the line rather than to the agent."""
 
+import functools
 import re
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from gateway.floor.sentences import LEAD_INS, words
@@ -11,32 +13,209 @@ class Command(Enum):
     GO_ON = auto()
     # What a listener says to show that they follow.
     BACKCHANNEL = auto()
+    CANCEL = auto()
+    REPEAT = auto()
+    SLOWER = auto()
+    FASTER = auto()
+    SOUNDS_OFF = auto()
+    SOUNDS_ON = auto()
+    SOUNDS_QUIETER = auto()
+    SOUNDS_LOUDER = auto()
+    STATUS = auto()
+    HOLD = auto()
+    PROJECTS = auto()
+    SWITCH = auto()
+    # "Switch to X", which is for the agent unless X sounds like a project.
+    PERHAPS_SWITCH = auto()
+    SWITCH_BACK = auto()
+    START_OVER = auto()
+    HELP = auto()
+    HANG_UP = auto()
+    CALL_BACK = auto()
+    SESSIONS = auto()
+    SESSION_SAID = auto()
+    RESUME = auto()
+    CATCH_UP = auto()
+    EDIT_MODE = auto()
+    APPROVE = auto()
+    APPROVE_EDITS = auto()
+    REFUSE = auto()
+    YES = auto()
+    NO = auto()
+    # These have no wording. An approval came before its description had ended; a hold is over.
+    TOO_SOON = auto()
+    WAKE = auto()
 
 
-# The whole utterance must be made of these, so "stop the retry loop" is for the agent.
-_WORDINGS = {
-    Command.STOP: "stop( it| that| there| talking)?|wait( a (sec|second|moment|minute))?|no|nope|wrong"
-    "|(that's )?enough|(be )?quiet|shut up|(hold|hang) on",
-    Command.GO_ON: "go on|carry on|keep going|continue|resume|as you were saying",
-    Command.BACKCHANNEL: "ok|okay|kay|m+|m*h+m+|hum|u+h+|u+m+|huh|a+h+a?|oh|yeah|yep|yup|yes"
-    "|(all )?right|alright|sure|cool|nice|good|great|i see|got it|gotcha",
-}
-_PADDING = "|".join(sorted(LEAD_INS | {"thanks", "sorry"}))
-_LONGEST_WORDS = 8
+@dataclass(frozen=True)
+class Order:
+    command: Command
+    # A project's name, words that describe a session, or an approval's id.
+    about: str = ""
 
 
-def command_in(text: str) -> Command | None:
+_YOU = "((can|could|would|will) you )?"
+_SOUNDS = "(the |those |these |your )?(sounds?|cues?|beeps?|beeping|tones?|chimes?|pulse)"
+_SPEAK = f"{_YOU}((speak|talk|read|go) )?(a (little bit|little|bit|lot) |even |much )?"
+_WHEN_DONE = "(when|once) (it's|it is|its|you're|you are|your|that's|that is|this is)? ?(done|finished|ready)"
+_CALL_BACK = f"(call|ring|phone) me( back)? ({_WHEN_DONE}|when (it|that|you) finish(es)?)"
+_SESSION = "(the |my |that )?(?P<about>.+) session"
+_ABOUT = "(the |my |that )?(one|session) (about|on|for|with|in|from) (?P<about>.+)"
+_TO = f"{_YOU}(let's )?(switch|switched|change|move|go)( over| back)? (to|two|too)"
+
+# The whole utterance must be one of these, so "stop the retry loop" is for the agent. The first one wins.
+_WORDINGS = [
+    (Command.GO_ON, "go on|carry on|keep going|continue|resume|as you were saying"),
+    (
+        Command.HOLD,
+        "hold on( a (sec|second|moment|minute))?|(put me on|please) hold|stop listening|stand ?by",
+    ),
+    (
+        Command.CANCEL,
+        "(cancell?|scratch|abort|forget)( (that|it|this)( task| request)?| the (task|request|work))"
+        "|cancell?|abort|never ?mind( that)?|stop (working|(the|that|this) (task|work))",
+    ),
+    (
+        Command.STOP,
+        "stop( it| that| there| talking)?|(wait|hang on)( a (sec|second|moment|minute))?|no|nope|wrong"
+        "|(that's )?enough|(be )?quiet|shut up",
+    ),
+    (
+        Command.REPEAT,
+        f"{_YOU}(say (that|it) again|say again|repeat( that| it| yourself)?)|come again|pardon( me)?"
+        "|what (was that|did you( just)? say)|one more time|i (didn't (catch|hear)|missed) that",
+    ),
+    (Command.SLOWER, f"{_SPEAK}(slower|more slowly)|{_YOU}slow down( a (little|bit))?|(you're )?too fast"),
+    (
+        Command.FASTER,
+        f"{_SPEAK}(faster|quicker|more quickly)|{_YOU}speed up( a (little|bit))?|(you're )?too slow",
+    ),
+    (Command.SOUNDS_OFF, f"(turn )?{_SOUNDS} off?|(turn off|mute|stop|no|no more) {_SOUNDS}"),
+    (Command.SOUNDS_ON, f"(turn )?{_SOUNDS} (back )?on|(turn on|unmute) {_SOUNDS}"),
+    (
+        Command.SOUNDS_QUIETER,
+        f"(make |turn )?{_SOUNDS} (quieter|softer|down)|(quieter|softer|turn down) {_SOUNDS}",
+    ),
+    (Command.SOUNDS_LOUDER, f"(make |turn )?{_SOUNDS} (louder|up)|(louder|turn up) {_SOUNDS}"),
+    (
+        Command.STATUS,
+        "((what's|what is|give me) (the |your |a )?)?(status|progress)( update| report)?|how('s| is) it going"
+        "|what are you (doing|working on)|are you (still (there|working)|there|done|finished)( yet)?",
+    ),
+    (
+        Command.PROJECTS,
+        f"what are (my|the) projects|(what|which) projects (do i have|are there)|{_YOU}(list|tell me) "
+        "(my |the )?projects|my projects",
+    ),
+    (Command.SWITCH_BACK, f"switch back|{_TO} the (last|previous) (project|chat)"),
+    (Command.EDIT_MODE, f"({_TO}|turn on|enable|enter) (the )?edit(ing)? mode|edit mode( on)?"),
+    (Command.RESUME, f"(resume|reopen|open|continue|pick up|{_TO}) {_ABOUT}"),
+    (Command.RESUME, f"(resume|reopen|pick up) {_SESSION}"),
+    (Command.SWITCH, f"({_TO}|open) (the )?project (?P<about>.+)"),
+    (Command.SWITCH, f"({_TO}|open) (the |my )?(?P<about>.+) (project|repo)"),
+    (Command.PERHAPS_SWITCH, f"{_YOU}(let's )?switch(ed)?( over| back)? (to|two|too) (?P<about>.+)"),
+    (
+        Command.START_OVER,
+        "(let's )?start (over|afresh|fresh|a new (chat|conversation))"
+        "|(reset|clear) (the|this|our) (chat|conversation|context)|new conversation",
+    ),
+    (
+        Command.HELP,
+        "help( me)?|what can i say|what are the commands|list the commands|what commands are there",
+    ),
+    (Command.HANG_UP, "(you can )?hang ?up|end (the |this )?call|good ?bye|bye|talk to you later"),
+    (Command.CALL_BACK, f"{_YOU}({_CALL_BACK}|call me back)"),
+    (
+        Command.SESSIONS,
+        "what('s| is|s) running|(is )?anything running|what are my( recent)? sessions"
+        "|(what|which) sessions (are running|are there|do i have)|list (my |the )?(recent )?sessions",
+    ),
+    (Command.SESSION_SAID, f"what did {_SESSION} say"),
+    (Command.SESSION_SAID, f"what did {_ABOUT} say"),
+    (Command.CATCH_UP, "catch up( with the (original|terminal)( session)?)?"),
+]
+# These mean something only when the gateway has asked.
+_DECISIONS = [
+    (Command.APPROVE_EDITS, "(i )?approved? (all )?(the )?edits for (this|the) task"),
+    (Command.APPROVE, "(i )?approved?( it| that)?"),
+    (
+        Command.REFUSE,
+        "(i )?(refused?|reject(ed)?|deny|denied|decline)( it| that)?|(don't|do not)( do (it|that)| approve)?",
+    ),
+]
+_ANSWERS = [
+    (Command.NO, "no|nope|(don't|do not)( do (it|that))?|not now"),
+    (
+        Command.YES,
+        "yes|yeah|yep|yup|sure|ok|okay|correct|(that's )?right|do it|go ahead|please do|i am|i'm here",
+    ),
+]
+_BACKCHANNEL = (
+    "ok|okay|kay|m+|m*h+m+|hum|u+h+|u+m+|huh|a+h+a?|oh|yeah|yep|yup|yes"
+    "|(all )?right|alright|sure|cool|nice|good|great|i see|got it|gotcha"
+)
+_PADDING = LEAD_INS | {"thanks", "thank you", "sorry", "wait", "actually"}
+_LONGEST_WORDS = 14
+
+_STEERS = re.compile(
+    r"\W*(?:(?:okay|ok|oh|and|wait)\W+)*"
+    r"(?:steer|change of plans?|tell it(?: to)?|while you're at it)\b\W*(?=\w)",
+    re.IGNORECASE,
+)
+_ENDS_IN_CALL_BACK = re.compile(
+    rf"(?<=\w)([.?!]\s+|,?\s+(?=and|then))(and )?(then )?{_CALL_BACK}\W*$", re.IGNORECASE
+)
+
+
+@functools.lru_cache(8)
+def order_in(text: str) -> Order | None:
+    """The floor asks about the same words on every frame."""
+    if order := _first_that_fits(_WORDINGS, text, _PADDING):
+        return order
+    said = words(text)
+    asks_again = said == ["huh"] and "?" in text
+    listens = len(said) <= _LONGEST_WORDS and re.fullmatch(f"(({_BACKCHANNEL}) )+", " ".join(said) + " ")
+    return Order(Command.REPEAT) if asks_again else Order(Command.BACKCHANNEL) if listens else None
+
+
+def decision_in(text: str) -> Order | None:
+    """No word of doubt may stand beside an approval."""
+    doubtless = _PADDING - {"no", "wait", "but"}
+    return _first_that_fits(_DECISIONS[:2], text, doubtless) or _first_that_fits(
+        _DECISIONS[2:], text, _PADDING
+    )
+
+
+def answer_in(text: str) -> Order | None:
+    return _first_that_fits(_ANSWERS, text, _PADDING - {"wait", "but"})
+
+
+def steering_in(text: str) -> str | None:
+    """What the running task is to be told, where the caller says that it is for that."""
+    match = _STEERS.match(text.replace("’", "'"))
+    return text[match.end() :] if match else None
+
+
+def refuses(text: str) -> bool:
+    """As in "no, use a constant"."""
+    return bool(re.match(r"\W*(no|nope|refused?|reject)[,.!]", text, re.IGNORECASE))
+
+
+def without_call_back(text: str) -> str:
+    """The request in "run the tests and call me when it's done"."""
+    match = _ENDS_IN_CALL_BACK.search(text.replace("’", "'"))
+    return f"{text[: match.start()]}{match[1].strip(', ') or '.'}" if match else text
+
+
+def _first_that_fits(table: list[tuple[Command, str]], text: str, padding: frozenset[str]) -> Order | None:
     said = words(text)
     if not said or len(said) > _LONGEST_WORDS:
         return None
-    line = " ".join(said) + " "
-    # "No, go on" goes on, and "okay, stop" stops.
-    for command in (Command.GO_ON, Command.STOP):
-        wording = _WORDINGS[command]
-        if re.fullmatch(f"(({_PADDING}) )*(({wording}) )(({wording}|{_PADDING}) )*", line):
-            return command
-    if re.fullmatch(f"(({_WORDINGS[Command.BACKCHANNEL]}) )+", line) and not (
-        said == ["huh"] and "?" in text
-    ):
-        return Command.BACKCHANNEL
+    line, pad = " ".join(said) + " ", "|".join(sorted(padding))
+    for command, wording in table:
+        # People say a short command twice. A name ends where the closing "please" begins.
+        named = "<about>" in wording
+        core = wording.replace(".+)", ".+?)") if named else f"({wording})( (({pad}) )*({wording}))*"
+        if match := re.fullmatch(f"(({pad}) )*({core}) (({pad}) )*", line):
+            return Order(command, match["about"] if named else "")
     return None

@@ -54,6 +54,8 @@ class ChatBusy:
     """Whether the chat has work other than the open draft."""
 
     busy: bool
+    # False for an agent that cannot roll one back.
+    takes_drafts: bool = True
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,42 @@ class PhraseBegan:
     """A phrase that began before it was whole is told again once it is."""
 
     text: str
+    # False for the gateway's own sentences.
+    agents: bool = True
 
 
 @dataclass(frozen=True)
 class VoiceEnded:
     """Nothing is left to play, and no message is half written."""
+
+
+@dataclass(frozen=True)
+class Pressed:
+    key: str
+
+
+@dataclass(frozen=True)
+class ApprovalWanted:
+    """The change that now waits for a decision, if any."""
+
+    approval: str | None
+
+
+@dataclass(frozen=True)
+class Described:
+    """The change's description has been played to its end."""
+
+    approval: str
+
+
+@dataclass(frozen=True)
+class YesOrNoAsked:
+    """A question of the gateway's own has been played to its end."""
+
+
+@dataclass(frozen=True)
+class PatienceSet:
+    patience: float
 
 
 @dataclass(frozen=True)
@@ -84,5 +117,10 @@ Event = (
     | ChatBusy
     | PhraseBegan
     | VoiceEnded
+    | Pressed
+    | ApprovalWanted
+    | Described
+    | YesOrNoAsked
+    | PatienceSet
     | HungUp
 )

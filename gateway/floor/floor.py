@@ -1,42 +1,27 @@
 """Who may speak. No I/O, no tasks and no clock: events go in and actions come out."""
 
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
-from gateway.floor.actions import (
-    Action,
-    Ask,
-    BringBack,
-    Confirm,
-    Cue,
-    DropReply,
-    KeepUnfinished,
-    Pause,
-    Play,
-    Withdraw,
-)
-from gateway.floor.commands import Command, command_in
+from gateway.floor import actions, events
+from gateway.floor.actions import Action, Ask, KeepUnfinished, Obey, Withdraw
+from gateway.floor.commands import Command, Order
+from gateway.floor.dictation import Dictation, opening_of
 from gateway.floor.echoes import is_echo
-from gateway.floor.events import (
-    ChatBusy,
-    Event,
-    HungUp,
-    PhraseBegan,
-    SoundBegan,
-    SoundEnded,
-    SpeechBegan,
-    SpeechPaused,
-    Transcribed,
-    TranscriptionFailed,
-    VoiceEnded,
-)
+from gateway.floor.events import Event
 from gateway.floor.manners import Manners
-from gateway.floor.name import addressed_to
+from gateway.floor.meaning import CAREFUL_MS, LEAVES_THE_REPLY, Meaning, obey_after_ms
+from gateway.floor.name import Attention
 from gateway.floor.patience import Patience
-from gateway.floor.sentences import Kind, kind_of, words
+from gateway.floor.questions import Questions
+from gateway.floor.sentences import kind_of, words
 from gateway.floor.timing import Timing
 from gateway.floor.utterance import Utterance
+from gateway.floor.voice import OwnVoice
+from gateway.floor.waiting import Waiting
+
+# Whisper does better on whole sentences, so a note is written down only at a pause as long as this.
+_NOTE_PAUSE_MS = 1500
 
 
 @dataclass(frozen=True)
@@ -48,24 +33,19 @@ class _Draft:
 
 
 class Floor:
-    def __init__(self, manners: Manners) -> None:
-        self._name, self._timing = manners.name, Timing()
+    def __init__(self, manners: Manners, is_project: Callable[[str], bool] = lambda _: False) -> None:
+        self._timing = Timing()
         self._patience = Patience(self._timing, manners.patience)
+        self._attention = Attention(manners.name, self._timing.chatter_ms)
+        self._voice, self._questions, self._waiting = OwnVoice(), Questions(), Waiting()
+        self._meaning = Meaning(self._voice, self._questions, is_project)
         self._utterance: Utterance | None = None
         self._draft: _Draft | None = None
-        # Audio before this has been dealt with.
-        self._used_ms = 0
-        self._chat_busy = False
+        self._dictation: Dictation | None = None
+        # When the utterance's first word began, and the end of the audio that has been dealt with.
+        self._onset_ms = self._used_ms = 0
+        self._chat = events.ChatBusy(False)
         self._may_play = True
-        self._replying = False
-        self._phrases: deque[str] = deque(maxlen=3)
-        # A question stands for this many more phrases: "Shall I? Say yes or no."
-        self._question_phrases = 0
-        # "Go on" brings a dropped reply back until this many more turns have passed.
-        self._dropped_for_turns = 0
-        self._cue_ms = 0
-        # Until then, other people count as being around.
-        self._chatter_ms = 0
         # The reply waits for a sound to prove itself speech, unless the place has lately shown itself noisy.
         self._hushed, self._noisy_ms = False, 0
         self._hung_up = False
@@ -75,181 +55,243 @@ class Floor:
         """Nothing that the caller said is still undecided."""
         return not self._utterance and not self._draft
 
+    @property
+    def caller_speaks(self) -> bool:
+        return bool(self._utterance and self._utterance.for_us)
+
     def on(self, now_ms: int, event: Event) -> list[Action]:
+        self._questions.note(now_ms, event)
         return [*self._note(now_ms, event), *self._decide(now_ms), *self._gate(now_ms)]
 
     def _note(self, now_ms: int, event: Event) -> Iterator[Action]:
-        utterance = self._utterance
-        self._hushed &= not isinstance(event, SpeechBegan | HungUp)
+        utterance, voice, attention = self._utterance, self._voice, self._attention
+        self._hushed &= not isinstance(event, events.SpeechBegan | events.HungUp)
         match event:
-            case SoundBegan():
-                self._hushed = self._replying and not self._name and now_ms >= self._noisy_ms
-            case SoundEnded():
+            case events.SoundBegan():
+                self._hushed = voice.replying and not attention.by_name and now_ms >= self._noisy_ms
+            case events.SoundEnded():
                 self._hushed, self._noisy_ms = False, now_ms + self._timing.noisy_ms
-            case SpeechBegan(at_ms) if utterance:
+            case events.SpeechBegan(at_ms) if utterance:
                 yield from utterance.go_on(at_ms)
-            case SpeechBegan(at_ms):
+            case events.SpeechBegan(at_ms):
                 start_ms = max(at_ms - self._timing.preroll_ms, self._used_ms)
-                goes_on = bool(self._draft) and now_ms >= self._chatter_ms
-                self._utterance = Utterance(start_ms, self._replying, not self._name or goes_on, self._timing)
-            case SpeechPaused(at_ms) if utterance:
+                goes_on = self._dictation or (self._draft and not attention.others_around(now_ms))
+                for_us = bool(goes_on) or not attention.by_name
+                self._utterance, self._onset_ms = (
+                    Utterance(start_ms, voice.replying, for_us, self._timing),
+                    at_ms,
+                )
+            case events.SpeechPaused(at_ms) if utterance:
                 yield from utterance.pause(at_ms, now_ms)
-            case Transcribed(span, text, likeness) if utterance:
-                utterance.transcribed(span, "" if is_echo(text, " ".join(self._phrases), likeness) else text)
-            case TranscriptionFailed(span) if utterance:
+            case events.Transcribed(span, text, likeness) if utterance:
+                echo = bool(text) and is_echo(text, voice.recent, likeness)
+                utterance.transcribed(span, "" if echo else text)
+                yield from [actions.IgnoreEcho()] * echo
+            case events.TranscriptionFailed(span) if utterance:
                 utterance.transcribed(span, "")
                 utterance.incomplete = True
-            case ChatBusy(busy):
-                self._chat_busy = busy
-            case PhraseBegan(text):
-                if self._phrases and text.startswith(self._phrases[-1]):
-                    self._phrases.pop()
-                else:
-                    self._question_phrases = max(0, self._question_phrases - 1)
-                self._phrases.append(text)
-                self._replying = True
-                self._question_phrases = 2 if text.endswith("?") else self._question_phrases
-            case VoiceEnded():
-                self._replying = False
-            case HungUp():
+            case events.ChatBusy():
+                self._chat = event
+            case events.PatienceSet(patience):
+                self._patience = Patience(self._timing, patience)
+            case events.PhraseBegan(text, agents):
+                voice.began(text, agents)
+                self._waiting.answered()
+                if agents:
+                    self._waiting.words(now_ms)
+            case events.VoiceEnded():
+                voice.replying = False
+            case events.Pressed(key):
+                yield from self._press(now_ms, key)
+            case events.HungUp():
                 self._hung_up = True
                 if utterance and utterance.paused_ms is None:
                     utterance.incomplete = True
                     yield from utterance.pause(now_ms, now_ms)
 
+    def _press(self, now_ms: int, key: str) -> Iterator[Action]:
+        self._waiting.words(now_ms)
+        yield from self._wake(spoken=False)
+        if self._dictation:
+            if key == "#":
+                self._dictation.closed = True
+        elif key in ("1", "2"):
+            if order := self._questions.key(key == "1", now_ms):
+                yield from self._obey(order, self._voice.replying)
+        elif key in ("*", "#"):
+            yield from self._obey(Order(Command.STOP if key == "*" else Command.REPEAT), self._voice.replying)
+
     def _decide(self, now_ms: int) -> Iterator[Action]:
         utterance = self._utterance
         if utterance and utterance.paused_ms is not None and utterance.text is not None:
             yield from self._judge(now_ms, utterance, utterance.paused_ms, utterance.text)
-        draft, utterance = self._draft, self._utterance
+        draft, utterance, note = self._draft, self._utterance, self._dictation
+        if note and not utterance and (note.closed or self._hung_up):
+            self._dictation = None
+            yield actions.Dictated(note.text, "ended" if note.closed else "cut_off")
         # Speech that began in the window may yet turn out to be a correction.
         if draft and not (utterance and (utterance.for_us or utterance.began_ms < draft.firm_ms)):
             if now_ms >= draft.firm_ms or (self._hung_up and now_ms >= draft.play_ms):
                 self._draft = None
                 self._turn_taken(draft.reopened)
-                yield Confirm()
+                yield actions.Confirm()
             elif self._hung_up:
                 yield from self._abandon_draft()
 
     def _judge(self, now_ms: int, utterance: Utterance, paused_ms: int, said: str) -> Iterator[Action]:
         """The caller has paused, and `said` is all that they said since they began."""
-        request = addressed_to(self._name, said) if self._name else None
+        request = None if self._dictation else self._attention.request_in(said)
         utterance.for_us |= request is not None
         if not utterance.for_us:
             if words(said):
-                self._chatter_ms = now_ms + self._timing.chatter_ms
+                self._attention.overheard(now_ms)
             self._close(paused_ms)
             return
-        said = said if request is None else request
-        command = self._command(said, utterance)
-        brief_pause_over = now_ms - paused_ms >= self._timing.resume_ms or self._hung_up
-        brings_back = command is Command.GO_ON and self._dropped_for_turns
+        if words(said):
+            self._waiting.words(now_ms)
+        said, goes_on = said if request is None else request, bool(self._draft or utterance.earlier)
+        if self._attention.on_hold and not words(said):
+            if now_ms - paused_ms >= CAREFUL_MS or self._hung_up:
+                self._close(paused_ms)
+                yield from self._wake(spoken=True)
+            return
+        opening = said if self._dictation else None if goes_on else opening_of(said)
+        if opening is not None:
+            yield from self._dictate(now_ms, utterance, paused_ms, opening)
+            return
+        order = None if utterance.incomplete else self._meaning.of(said, self._onset_ms, goes_on)
+        if order and self._meaning.is_for_the_line(order, said, utterance.over_reply, goes_on):
+            # A hang-up must not finish what might have become "approve... no, wait".
+            if self._hung_up or now_ms - paused_ms >= obey_after_ms(order):
+                self._close(paused_ms)
+                if not self._hung_up or order.command is Command.CALL_BACK:
+                    yield from self._wake(spoken=False)
+                    yield from self._obey(order, utterance.over_reply, utterance.earlier)
+            return
+        yield from self._judge_request(now_ms, utterance, paused_ms, said, order, named=request is not None)
 
+    def _judge_request(
+        self, now_ms: int, utterance: Utterance, paused_ms: int, said: str, order: Order | None, named: bool
+    ) -> Iterator[Action]:
+        command = order.command if order else None
+        brings_back = command is Command.GO_ON and self._voice.dropped_for_turns
         if utterance.earlier is None and not utterance.incomplete:
-            listening = utterance.over_reply and self._only_listening(said, command)
-            if listening or brings_back or not (words(said) or request is not None):
-                if brief_pause_over:
+            listening = utterance.over_reply and self._meaning.only_listening(
+                said, command, bool(self._draft)
+            )
+            if listening or brings_back or not (words(said) or named):
+                if now_ms - paused_ms >= self._timing.resume_ms or self._hung_up:
                     self._close(paused_ms)
+                    yield from self._wake(spoken=False)
                     yield from self._bring_back() if brings_back else ()
                 return
         if utterance.earlier is None:
-            yield from self._give_floor(utterance)
-        if command is Command.STOP and utterance.over_reply and not utterance.earlier:
-            if brief_pause_over:
-                self._close(paused_ms)
-                # No turn of a passenger's stands between this and a "go on".
-                self._dropped_for_turns, self._question_phrases = 1, 0
-        else:
-            # After "no, wait", the request is left unsent unless more follows.
-            taken_back = command is Command.STOP and bool(utterance.earlier)
-            text = f"{utterance.earlier} {said}".strip()
-            yield from self._end_turn(now_ms, utterance, paused_ms, text, taken_back)
+            utterance.earlier = self._draft.text if self._draft else self._meaning.lead_in(self._onset_ms)
+            yield from self._give_floor()
+        # After "no, wait", the request is left unsent unless more follows.
+        taken_back = command is Command.STOP and bool(utterance.earlier)
+        text = f"{utterance.earlier} {said}".strip()
+        yield from self._end_turn(now_ms, utterance, paused_ms, text, taken_back)
 
-    def _command(self, said: str, utterance: Utterance) -> Command | None:
-        # Whisper's spellings of a lone "no".
-        misheard_no = words(said) in (["now"], ["know"]) and not (self._draft or utterance.earlier)
-        command = Command.STOP if misheard_no else command_in(said)
-        # An answer to the agent's question is for the agent, whatever else its words could mean.
-        if self._was_asked and (
-            command is not Command.STOP or misheard_no or words(said)[0] in ("no", "nope")
-        ):
-            return None
-        return command
+    def _dictate(self, now_ms: int, utterance: Utterance, paused_ms: int, said: str) -> Iterator[Action]:
+        dictation = self._dictation or Dictation()
+        note = dictation.with_more(said)
+        wait = _NOTE_PAUSE_MS if note.state == "open" and note.text else CAREFUL_MS
+        if now_ms - paused_ms < wait and not self._hung_up and not dictation.closed:
+            return
+        self._close(paused_ms)
+        if words(said) or not self._dictation:
+            yield from self._give_floor()
+            dictation.text, self._dictation = note.text, dictation if note.state == "open" else None
+            yield replace(note, state="cut_off") if utterance.incomplete and note.state == "ended" else note
 
-    def _only_listening(self, said: str, command: Command | None) -> bool:
-        if command or self._was_asked or self._draft:
-            return command in (Command.BACKCHANNEL, Command.GO_ON)
-        # One word that asks for nothing is most often an "okay" misheard.
-        return len(words(said)) == 1 and words(said)[0].isalpha() and kind_of(said, False) is Kind.STATEMENT
+    def _obey(self, order: Order, over_reply: bool, earlier: str | None = None) -> Iterator[Action]:
+        self._questions.moved_on()
+        self._meaning.obeyed(order, self._used_ms + self._timing.reopen_ms)
+        takes_back = order.command in (Command.CANCEL, Command.HOLD)
+        if order.command not in LEAVES_THE_REPLY and not (order.command is Command.REPEAT and over_reply):
+            self._voice.question_over()
+            # No turn of a passenger's stands between this and a "go on".
+            yield from self._drop_reply(for_turns=1)
+        if takes_back and (self._draft or earlier):
+            yield from self._abandon_draft() if self._draft else [KeepUnfinished(earlier or "")]
+            order = Order(order.command, "taken back")
+        self._attention.on_hold = order.command is Command.HOLD
+        yield Obey(order, over_reply)
+
+    def _wake(self, spoken: bool) -> Iterator[Action]:
+        if self._attention.on_hold:
+            self._attention.on_hold = False
+            yield Obey(Order(Command.WAKE, "by name" if spoken else ""))
 
     def _end_turn(
         self, now_ms: int, utterance: Utterance, paused_ms: int, text: str, taken_back: bool
     ) -> Iterator[Action]:
-        kind, silent_ms = kind_of(text, self._was_asked), now_ms - paused_ms
+        kind, silent_ms = kind_of(text, self._voice.asked), now_ms - paused_ms
         wait_ms, window_ms = self._patience.wait_ms(kind), self._patience.window_ms(kind)
-        if self._chat_busy and now_ms < self._chatter_ms:
+        may_draft = self._chat.takes_drafts and not self._chat.busy
+        if not may_draft and self._attention.others_around(now_ms):
             # With others talking, the silence for a whole window may never come.
             window_ms = wait_ms
         may_run = words(text) and not taken_back and not utterance.incomplete
         if self._hung_up or silent_ms >= window_ms:
             self._close(paused_ms)
             if may_run and silent_ms >= wait_ms:
-                self._question_phrases = 0
                 self._turn_taken(bool(utterance.earlier))
-                yield Ask(text, False, paused_ms)
+                yield self._ask(text, False, paused_ms)
             elif words(text):
                 yield KeepUnfinished(text)
-        elif may_run and not self._chat_busy and silent_ms >= wait_ms - self._timing.draft_lead_ms:
+        elif may_run and may_draft and silent_ms >= wait_ms - self._timing.draft_lead_ms:
             self._close(paused_ms)
-            self._question_phrases = 0
             self._draft = _Draft(text, paused_ms + wait_ms, paused_ms + window_ms, bool(utterance.earlier))
-            yield Ask(text, True, paused_ms)
+            yield self._ask(text, True, paused_ms)
 
-    def _give_floor(self, utterance: Utterance) -> Iterator[Action]:
-        utterance.earlier = self._draft.text if self._draft else ""
-        if self._replying:
-            self._replying = False
-            self._dropped_for_turns = 0 if self._draft else 2
-            yield DropReply()
+    def _ask(self, text: str, draft: bool, paused_ms: int) -> Ask:
+        self._voice.question_over()
+        self._questions.moved_on()
+        self._waiting.asked(at_once=not draft)
+        return Ask(text, draft, paused_ms)
+
+    def _give_floor(self) -> Iterator[Action]:
+        yield from self._drop_reply(for_turns=0 if self._draft else 2)
         if self._draft:
             self._draft = None
             self._patience.turn_reopened()
+            self._waiting.answered()
             yield Withdraw()
+        yield from self._wake(spoken=False)
+
+    def _drop_reply(self, for_turns: int) -> Iterator[Action]:
+        if self._voice.replying:
+            self._voice.replying, self._voice.dropped_for_turns = False, for_turns
+            yield actions.DropReply()
 
     def _bring_back(self) -> Iterator[Action]:
         """Whatever cost the reply was not meant for the agent."""
-        self._dropped_for_turns = 0
+        self._voice.dropped_for_turns = 0
         yield from self._abandon_draft()
-        yield BringBack()
+        yield actions.BringBack()
 
     def _abandon_draft(self) -> Iterator[Action]:
         if draft := self._draft:
             self._draft = None
+            self._waiting.answered()
             yield from (Withdraw(), KeepUnfinished(draft.text))
 
     def _turn_taken(self, reopened: bool) -> None:
-        self._dropped_for_turns = max(0, self._dropped_for_turns - 1)
+        self._voice.dropped_for_turns = max(0, self._voice.dropped_for_turns - 1)
         if not reopened:
             self._patience.turn_held()
 
     def _gate(self, now_ms: int) -> Iterator[Action]:
         too_soon = self._draft and now_ms < self._draft.play_ms
-        may_play = not (self._caller_has_floor() or self._hushed or too_soon)
+        may_play = not (self.caller_speaks or self._hushed or too_soon)
         if may_play != self._may_play:
             self._may_play = may_play
-            yield Play() if may_play else Pause()
-        if self._replying or not may_play or self._hung_up:
-            self._cue_ms = now_ms + self._timing.first_cue_ms
-        elif self._chat_busy and now_ms >= self._cue_ms:
-            self._cue_ms = now_ms + self._timing.cue_every_ms
-            yield Cue()
-
-    @property
-    def _was_asked(self) -> bool:
-        return self._question_phrases > 0
-
-    def _caller_has_floor(self) -> bool:
-        return bool(self._utterance and self._utterance.for_us)
+            yield actions.Play() if may_play else actions.Pause()
+        quiet = may_play and not self._voice.replying and not self._hung_up
+        aside = self._questions.approval or self._dictation or self._attention.on_hold
+        yield from self._waiting.fill(now_ms, quiet, self._chat.busy and not aside)
 
     def _close(self, paused_ms: int) -> None:
         self._utterance, self._used_ms = None, paused_ms

@@ -6,9 +6,34 @@ from rapidfuzz.fuzz import ratio
 
 from gateway.floor.sentences import words
 
+# What ends a hold, unless the user has chosen a name.
+OWN_NAME = "Orderwire"
 _CLOSE_ENOUGH = 82
 _CALLING = re.compile(r"(^|[,.?!:;]|\b(hey|hi|ok|okay),?)\s*$", re.IGNORECASE)
 _GREETING = re.compile(r"\b(hey|hi|ok|okay)\W*$", re.IGNORECASE)
+
+
+class Attention:
+    """Whether speech is for us: all of it, or only what calls us by name."""
+
+    def __init__(self, name: str | None, chatter_ms: int) -> None:
+        self.on_hold = False
+        self._name, self._chatter_ms = name, chatter_ms
+        # Until then, other people count as being around.
+        self._others_until_ms = 0
+
+    @property
+    def by_name(self) -> bool:
+        return self.on_hold or bool(self._name)
+
+    def others_around(self, now_ms: int) -> bool:
+        return now_ms < self._others_until_ms
+
+    def overheard(self, now_ms: int) -> None:
+        self._others_until_ms = now_ms + self._chatter_ms
+
+    def request_in(self, said: str) -> str | None:
+        return addressed_to(self._name or OWN_NAME, said) if self.by_name else None
 
 
 def addressed_to(name: str, text: str) -> str | None:
