@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -72,6 +72,50 @@ def setup() -> None:
     with _plain_errors():
         download(load_settings())
     print("Everything is downloaded. Run `orderwire` to take calls.")
+
+
+@app.command()
+def phone(
+    url: Annotated[
+        str | None,
+        typer.Option(help="The HTTPS address of your proxy or certificate. Without it, Tailscale is used."),
+    ] = None,
+    media_address: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="IP", help="An address of this machine that the phone can reach, for the audio."
+        ),
+    ] = None,
+    cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this PEM certificate.")
+    ] = None,
+    key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Its key, if that is in a file of its own.")
+    ] = None,
+) -> None:
+    """Make the gateway reachable from a phone, and print a single-use QR code."""
+    from gateway.phone import command
+
+    with _plain_errors():
+        command.phone(url, media_address or [], cert, key)
+
+
+@app.command()
+def edit(
+    chat: Annotated[str, typer.Argument(metavar="PROJECT", help="A project's name, or a chat's id.")],
+    mode: Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")],
+) -> None:
+    """Let a chat's agent edit files and run commands, each with your approval."""
+    from gateway.client import Client
+    from gateway.settings import load_settings
+
+    with _plain_errors():
+        client = Client(load_settings())
+        client.ensure_running()
+        if all(known["id"] != chat for known in client.request("GET", "/api/chats")["chats"]):
+            chat = client.request("POST", "/api/chats", {"project_dir": chat})["id"]
+        changed = client.request("PATCH", f"/api/chats/{chat}/settings", {"edit_mode": mode == "on"})
+    print(f"Edit mode is {mode} for {changed['project_dir']}.")
 
 
 @app.command(

@@ -1,3 +1,7 @@
+import errno
+import logging
+
+
 class StartError(Exception):
     """Stops a command. Its message is one line: what happened, and what to do next."""
 
@@ -9,3 +13,13 @@ class SpokenError(Exception):
         super().__init__(sentence)
         self.sentence = sentence
         self.detail = detail
+
+    @staticmethod
+    def of(error: Exception) -> "SpokenError":
+        """Any fault, as something to tell the caller."""
+        if isinstance(error, SpokenError):
+            return error
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return SpokenError("The disk is full, so I could not save that.", str(error))
+        logging.getLogger(__name__).error("A turn hit a fault", exc_info=error)
+        return SpokenError("Something went wrong on my side.", repr(error))

@@ -8,8 +8,8 @@ from gateway.agents.pi_install import pi_command
 from gateway.audio.detector import Silero
 from gateway.call.models import Models
 from gateway.settings import Settings
-from gateway.speech.voice import Voice
 from gateway.speech.voice_files import voice_folder
+from gateway.speech.voices import load_voices
 from gateway.speech.whisper import Whisper, WhisperSetup
 from gateway.speech.whisper_files import whisper_folder
 from gateway.workers import Workers
@@ -41,5 +41,6 @@ def load_models(settings: Settings, listening: Workers, speaking: Workers) -> Mo
         LISTENING_THREADS,
     )
     with ThreadPoolExecutor() as pool:
-        voice = pool.submit(Voice, voice_folder(settings.voice_piper_voice))
-        return Models(Silero(), Whisper(setup), voice.result(), listening, speaking)
+        google = settings.google_tts_service_account_json, settings.google_tts_voice
+        voices = pool.submit(load_voices, settings.voice_piper_voice, speaking, *google)
+        return Models(Silero(), Whisper(setup), voices.result(), listening, speaking)

@@ -4,149 +4,165 @@ import asyncio
 import contextlib
 import gc
 import logging
+import shutil
 import signal
 import socket
 import sys
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-import uvicorn
-
 from gateway import state
-from gateway.agents.pi import Pi, PiSetup
+from gateway.agents.agent import Agent
+from gateway.agents.kinds import Agents
+from gateway.agents.sessions import Sessions
 from gateway.api import calls as calls_api
 from gateway.api import chats as chats_api
+from gateway.api import page as page_api
+from gateway.api import pairing as pairing_api
+from gateway.api import sessions as sessions_api
 from gateway.api.app import create_app
-from gateway.api.guard import MAX_BODY_BYTES, Guard
+from gateway.api.guard import Guard
+from gateway.awake import keep_awake
 from gateway.call.call import Call
+from gateway.call.models import Models
+from gateway.call.office import Office
 from gateway.call.switchboard import Switchboard
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
-from gateway.chats.store import Store
-from gateway.errors import SpokenError, StartError
+from gateway.chats.seat import Agency
+from gateway.chats.store import ChatRow, Store
 from gateway.floor.manners import Manners
+from gateway.http_server import HttpServer, bind
 from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, download, load_models, pi_setup
-from gateway.replay.recorded_call import RecordedCall
-from gateway.replay.recording import prepare_folder
-from gateway.settings import Settings
+from gateway.phone.codes import Codes
+from gateway.phone.reach import Reach, loopback_for
+from gateway.settings import Settings, load_settings, words_file
 from gateway.workers import WorkerThreads
 from signaling.line import Line
-from signaling.webrtc import Network
 
 
 def serve(settings: Settings, record: Path | None) -> None:
     """With `record`, each call is saved in that folder."""
     if record:
+        from gateway.replay.recording import prepare_folder
+
         prepare_folder(record)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # Only our own level moves: at theirs, aiortc and aioice would log keys and addresses.
     logging.getLogger("gateway").setLevel(settings.voice_log_level.upper())
     with (
         state.claim(settings.voice_state_dir),
-        _listen(settings) as listener,
+        # Bound at once, so that a port in use is reported before any download.
+        bind(settings.voice_host, settings.voice_port) as listener,
         contextlib.closing(Store(settings.voice_state_dir / "orderwire.db")) as store,
     ):
         download(settings)
-        asyncio.run(_serve(settings, listener, store, record))
+        asyncio.run(_load_and_serve(settings, listener, store, record))
 
 
-async def _serve(settings: Settings, listener: socket.socket, store: Store, record: Path | None) -> None:
-    folder, pi = settings.voice_state_dir, pi_setup(settings)
+async def _load_and_serve(
+    settings: Settings, listener: socket.socket, store: Store, record: Path | None
+) -> None:
+    agents = Agents(pi_setup(settings))
+    with (
+        contextlib.closing(WorkerThreads("listening", LISTENING_THREADS)) as listening,
+        contextlib.closing(WorkerThreads("speaking", SPEAKING_THREADS)) as speaking,
+    ):
+        models, agent_kind = await asyncio.gather(
+            asyncio.to_thread(load_models, settings, listening, speaking), agents.default_kind()
+        )
+        chats = Chats(store, _agency(settings, agents), Projects(settings.developer_dir))
+        try:
+            await _serve(settings, listener, chats, models, record, has_model=bool(agent_kind))
+        finally:
+            await models.voices.close()
+
+
+async def _serve(
+    settings: Settings,
+    listener: socket.socket,
+    chats: Chats,
+    models: Models,
+    record: Path | None,
+    has_model: bool,
+) -> None:
+    folder, sessions = settings.voice_state_dir, Sessions()
     token = settings.voice_auth_token or state.stored_token(folder)
-    listening = WorkerThreads("listening", LISTENING_THREADS)
-    speaking = WorkerThreads("speaking", SPEAKING_THREADS)
-    models, has_model = await asyncio.gather(
-        asyncio.to_thread(load_models, settings, listening, speaking), _has_model(pi)
-    )
-    projects = Projects(settings.developer_dir)
-    chats = Chats(store, lambda row: Pi(pi, Path(row.folder), folder / "sessions" / row.id, row.session_id))
-    manners = Manners(settings.voice_patience, settings.voice_name)
+    office = Office(chats, Manners(settings.voice_patience, settings.voice_name), sessions, words_file())
 
     def new_call(line: Line, chat: Chat) -> Call:
-        if record:
-            return RecordedCall(line, chat, models, manners, settings.voice_piper_voice, record)
-        return Call(line, chat, models, manners)
+        if not record:
+            return Call(line, chat, models, office)
+        from gateway.replay.recorded_call import RecordedCall
+
+        return RecordedCall(line, chat, models, office, settings.voice_piper_voice, record)
 
     switchboard = Switchboard(new_call, settings.voice_max_calls)
     address, port = listener.getsockname()[:2]
-    stopping = asyncio.Event()
+    reach = Reach(settings, load_settings, (address, port))
+    signalled, stopped = asyncio.Semaphore(0), asyncio.Event()
     app = create_app(
-        chats_api.router(chats, projects, stopping),
-        calls_api.router(switchboard, chats, projects, Network([address], settings.voice_stun_url)),
+        page_api.router(),
+        chats_api.router(chats, sessions, stopped),
+        sessions_api.router(chats, sessions),
+        calls_api.router(switchboard, chats, lambda: reach.network),
+        pairing_api.router(reach, Codes(folder), token),
     )
-    guarded = Guard(app, token, {"localhost", settings.voice_host})
-    config = uvicorn.Config(
-        guarded,
-        lifespan="off",
-        ws="websockets-sansio",
-        ws_max_size=MAX_BODY_BYTES,
-        ws_per_message_deflate=False,
-        ws_ping_interval=5,
-        ws_ping_timeout=5,
-        log_config=None,
-        access_log=False,
-        timeout_graceful_shutdown=2,
-    )
-    http = _HttpServer(config)
+    hosts = {"localhost", settings.voice_host}
+    http = HttpServer(Guard(app, token, hosts, lambda: reach.settings.voice_public_url))
     # A full collection of all that the imports made would stall the frames for tens of milliseconds.
     gc.freeze()
-    with contextlib.closing(listening), contextlib.closing(speaking):
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        async with chats.running(), asyncio.TaskGroup() as tasks:
-            async with switchboard.running():
-                listener.listen()
-                tasks.create_task(http.serve([listener]))
-                _welcome(settings, port, token, has_model, bool(projects.by_name()))
-                await stopping.wait()
-            http.should_exit = True
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, signalled.release)
+    async with reach.running(), chats.running(), asyncio.TaskGroup() as tasks:
+        awake = tasks.create_task(keep_awake(lambda: switchboard.in_use or bool(chats.at_work())))
+        async with switchboard.running():
+            listener.listen()
+            tasks.create_task(http.serve([listener]))
+            host = loopback_for(settings.voice_host)
+            url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+            (folder / "url").write_text(url)
+            _welcome(settings, url, token, has_model, bool(chats.projects.by_name()))
+            await signalled.acquire()
+            chats.begin_no_more()
+        await _let_work_end(chats, signalled)
+        awake.cancel()
+        stopped.set()
+        http.should_exit = True
 
 
-class _HttpServer(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Signals are ours, since the calls must say goodbye before HTTP stops."""
-        yield
+def _agency(settings: Settings, agents: Agents) -> Agency:
+    sessions = settings.voice_state_dir / "sessions"
+
+    def new(row: ChatRow) -> Agent:
+        fork_of = Path(row.origin.path) if row.origin and row.origin.path else None
+        return agents.new(row.agent, Path(row.folder), sessions / row.id, row.session_id, fork_of)
+
+    def forget(row: ChatRow) -> None:
+        shutil.rmtree(sessions / row.id, ignore_errors=True)
+
+    aliases = {
+        "small": settings.voice_model_small,
+        "medium": settings.voice_model_medium,
+        "large": settings.voice_model_large,
+    }
+    return Agency(new, ("pi", "claude"), aliases, forget)
 
 
-def _listen(settings: Settings) -> socket.socket:
-    """Bound at once, so that a port in use is reported before any download."""
-    host, port = settings.voice_host, settings.voice_port
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        listener.bind((host, port))
-    except (OSError, TypeError) as error:
-        listener.close()
-        raise StartError(f"Cannot listen on VOICE_HOST {host}, VOICE_PORT {port}: {error}.") from error
-    return listener
+async def _let_work_end(chats: Chats, signalled: asyncio.Semaphore) -> None:
+    if chats.at_work():
+        print("Waiting for the running work to end. Press Ctrl-C again to stop it.", flush=True)
+    while chats.at_work() and signalled.locked():
+        await asyncio.sleep(0.05)
 
 
-async def _has_model(setup: PiSetup) -> bool:
-    with tempfile.TemporaryDirectory() as scratch:
-        probe = Pi(setup, Path(scratch), Path(scratch), "probe")
-        try:
-            return await probe.start()
-        except SpokenError as error:
-            cause = " ".join(error.detail.split())
-            raise StartError(
-                f"pi could not start. Check PI_BIN, PI_PROVIDER and PI_MODEL. {cause}"
-            ) from error
-        finally:
-            await probe.close()
-
-
-def _welcome(settings: Settings, port: int, token: str, has_model: bool, has_projects: bool) -> None:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.voice_host, settings.voice_host)
-    link = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+def _welcome(settings: Settings, url: str, token: str, has_model: bool, has_projects: bool) -> None:
     if sys.stdout.isatty():
-        print(f"Orderwire is ready. Open {link}#token={quote(token, safe='')}")
+        print(f"Orderwire is ready. Open {url}/#token={quote(token, safe='')}")
     else:
         kept = "VOICE_AUTH_TOKEN" if settings.voice_auth_token else settings.voice_state_dir / "token"
-        print(f"Orderwire is ready. Open {link}#token=TOKEN with the token from {kept}")
+        print(f"Orderwire is ready. Open {url}/#token=TOKEN with the token from {kept}")
     if not has_model:
         print(
             "No model is set up, so a call is a line test that repeats what it hears. To sign in, run "

@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal
 from platformdirs import user_config_path, user_data_path
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     DirectoryPath,
@@ -18,6 +17,8 @@ from pydantic import (
 )
 
 from gateway.errors import StartError
+from gateway.phone.settings import PhoneSettings
+from gateway.speech.choice import GOOGLE_NAME
 
 
 def _folders(value: Any) -> Any:
@@ -31,7 +32,7 @@ def _absolute(path: Path) -> Path:
     return path.expanduser().absolute()
 
 
-class Settings(BaseModel):
+class Settings(PhoneSettings):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     voice_host: str = "127.0.0.1"
@@ -40,7 +41,6 @@ class Settings(BaseModel):
     voice_state_dir: Annotated[Path, AfterValidator(_absolute)] = Field(
         default_factory=lambda: user_data_path("orderwire")
     )
-    voice_stun_url: str | None = Field(default=None, pattern=r"^stun:[\w.-]+(:\d+)?$")
     voice_max_calls: int = Field(default_factory=lambda: 2 * (os.cpu_count() or 1), ge=1)
     voice_patience: float = Field(default=1, ge=0.5, le=5)
     voice_name: str | None = Field(default=None, pattern=r"^[^\W\d_][\w.' -]{2,}$")
@@ -48,10 +48,15 @@ class Settings(BaseModel):
     voice_log_level: Annotated[
         Literal["debug", "info", "warning"], BeforeValidator(lambda v: str(v).lower())
     ] = "info"
-    developer_dir: Annotated[list[DirectoryPath], BeforeValidator(_folders)] = []
+    developer_dir: Annotated[list[DirectoryPath], BeforeValidator(_folders)] = Field(default_factory=list)
     pi_bin: str | None = None
     pi_provider: str | None = None
     pi_model: str | None = None
+    voice_model_small: str | None = None
+    voice_model_medium: str | None = None
+    voice_model_large: str | None = None
+    google_tts_service_account_json: str | None = Field(default=None, repr=False)
+    google_tts_voice: str | None = Field(default=None, pattern=f"^{GOOGLE_NAME}$")
     whisper_model: str = "base.en"
     whisper_device: Literal["auto", "cpu", "cuda"] = "auto"
     whisper_compute: str = Field(
@@ -65,12 +70,18 @@ _FORMS = {
     "VOICE_NAME": "Give one or two words that can be said aloud",
     "VOICE_STUN_URL": "Write it like stun:HOST:3478",
     "VOICE_PIPER_VOICE": "Write it like en_US-john-medium",
+    "VOICE_AUTH_TOKEN": "use only ASCII letters, digits and punctuation",
+    "GOOGLE_TTS_VOICE": "Write it like en-US-Chirp3-HD-Charon",
     "WHISPER_COMPUTE": "Give one of CTranslate2's types, such as int8, float16 or float32",
 }
 
 
 def config_file() -> Path:
     return user_config_path("orderwire") / "config.toml"
+
+
+def words_file() -> Path:
+    return user_config_path("orderwire") / "words.txt"
 
 
 def load_settings() -> Settings:
@@ -86,11 +97,14 @@ def load_settings() -> Settings:
         return Settings.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
-        name = str(fault["loc"][0]).upper()
-        if name == "VOICE_AUTH_TOKEN":
-            raise StartError(f"{name}: use only ASCII letters, digits and punctuation.") from None
-        advice = _FORMS.get(name, fault["msg"])
-        raise StartError(f"{name}: {fault['input']} is not valid. {advice}.") from None
+        name = str(fault["loc"][0]).upper() if fault["loc"] else ""
+        advice = _FORMS.get(name, fault["msg"].removeprefix("Value error, "))
+        field = Settings.model_fields.get(name.lower())
+        # A secret is never shown.
+        value = (
+            f"{fault['input']} is not valid. " if field and field.repr and fault["input"] is not None else ""
+        )
+        raise StartError(f"{name}: {value}{advice}.".removeprefix(": ")) from None
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -18,10 +18,16 @@ from tests.harness.scripted_model import Answer, ScriptedModel
 
 # The developer's own settings and provider keys must not reach a test.
 for name in list(os.environ):
-    if name.startswith(("VOICE_", "WHISPER_", "PI_", "AWS_", "GOOGLE_", "DEVELOPER_DIR")) or name.endswith(
-        ("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN")
-    ):
+    if name.startswith(
+        ("VOICE_", "WHISPER_", "PI_", "AWS_", "GOOGLE_", "DEVELOPER_DIR", "CLAUDE", "ANTHROPIC_")
+    ) or name.endswith(("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN")):
         del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_logins_or_sessions(tmp_path_factory):
+    os.environ["CLAUDE_CONFIG_DIR"] = str(tmp_path_factory.mktemp("claude"))
+    os.environ["PI_CODING_AGENT_DIR"] = str(tmp_path_factory.mktemp("pi"))
 
 
 @pytest.fixture

@@ -1,39 +1,58 @@
-"""The HTTP application: the routers, the page, and one shape for errors."""
+"""The HTTP application: the routers, and one shape for errors."""
 
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
 
-from gateway.bundled import WEB
+from gateway.api.shapes import Ok, Problem
 from gateway.errors import SpokenError
 
 
+class Version(BaseModel):
+    version: str
+
+
 def create_app(*routers: APIRouter) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    refusal = {"model": Problem, "description": "Refused, or failed."}
+    app = FastAPI(
+        title="Orderwire",
+        version=version("orderwire"),
+        openapi_url=None,
+        responses={"4XX": refusal, "5XX": refusal},
+    )
     for router in routers:
         app.include_router(router)
-    app.mount("/web", StaticFiles(directory=WEB))
-
-    @app.get("/")
-    async def page() -> FileResponse:
-        return FileResponse(WEB / "index.html")
 
     @app.get("/healthz")
-    async def health() -> dict[str, bool]:
+    async def health() -> Ok:
         """Nothing is served until the models are warm."""
-        return {"ok": True}
+        return Ok()
 
     @app.get("/api/version")
-    async def own_version() -> dict[str, str]:
-        return {"version": version("orderwire")}
+    async def own_version() -> Version:
+        return Version(version=app.version)
+
+    @app.get("/api/openapi.json")
+    def describe_api() -> JSONResponse:
+        schema = app.openapi()
+        # The guard checks the token, so FastAPI does not know of it.
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        for path, methods in schema["paths"].items():
+            for operation in methods.values():
+                operation["security"] = [{"token": []}] if path.startswith("/api") else []
+        return JSONResponse(schema)
 
     @app.exception_handler(RequestValidationError)
     async def explain_bad_request(_: Request, error: RequestValidationError) -> JSONResponse:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors())
-        return JSONResponse({"detail": " ".join(faults)}, 422)
+        faults = (
+            f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}."
+            for fault in error.errors()
+        )
+        # A field's name can hold half a character.
+        return JSONResponse({"detail": " ".join(faults).encode(errors="replace").decode()}, 422)
 
     @app.exception_handler(SpokenError)
     async def explain_failure(_: Request, error: SpokenError) -> JSONResponse:

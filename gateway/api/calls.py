@@ -1,6 +1,7 @@
 """Placing and ending calls. The WebRTC routes are in the manner of WHIP (RFC 9725)."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response, WebSocket, WebSocketDisconnect, status
@@ -9,7 +10,6 @@ from pydantic import BaseModel
 from gateway.api.chats import find_chat
 from gateway.call.switchboard import Switchboard
 from gateway.chats.chats import Chats
-from gateway.chats.projects import Projects
 from signaling.network import Network
 from signaling.webrtc import BadOfferError, WebRtcLine
 from signaling.websocket import WebSocketLine
@@ -39,18 +39,13 @@ class HungUp(BaseModel):
     ok: bool = True
 
 
-def router(switchboard: Switchboard, chats: Chats, projects: Projects, network: Network) -> APIRouter:
+def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network]) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     def most_recent_chat_id() -> str:
-        if rows := chats.store.chats():
-            return rows[0].id
-        if not (folders := projects.by_name()):
-            raise HTTPException(
-                404, "There are no projects. Set DEVELOPER_DIR, or start Orderwire in a repo."
-            )
-        name = max(folders, key=lambda name: folders[name].stat().st_mtime)
-        return chats.store.default_chat(name, folders[name]).id
+        if chat := chats.most_recent():
+            return chat.id
+        raise HTTPException(404, "There are no projects. Set DEVELOPER_DIR, or start Orderwire in a repo.")
 
     @routes.post("/calls", status_code=201, response_class=_Sdp, **_PLACING)
     async def place_call(request: Request, chat: str = "") -> _Sdp:
@@ -59,7 +54,7 @@ def router(switchboard: Switchboard, chats: Chats, projects: Projects, network: 
             raise HTTPException(415, f"Send the SDP offer as the body, with Content-Type: {_SDP}.")
         offer = (await request.body()).decode(errors="replace")
         called = find_chat(chats, chat or most_recent_chat_id())
-        line, call_id = WebRtcLine(network), None
+        line, call_id = WebRtcLine(network()), None
         try:
             answer = await line.answer(offer)
             call_id = switchboard.connect(line, called)

@@ -1,25 +1,58 @@
 """Projects, chats and turns."""
 
 import asyncio
-import json
-from collections.abc import AsyncIterator
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, Body, Depends, HTTPException, Query
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, ValidationError
 
-from gateway.agents.agent import Text, ToolUsed
-from gateway.chats.chat import Changed, Chat, ChatEvent, Removed
+from gateway.agents.sessions import Sessions
+from gateway.api.events import stream
+from gateway.api.shapes import ChatDetail, ChatShape, Ok, TurnShape
+from gateway.chats import notes
+from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
-from gateway.chats.projects import Projects, remotes
-from gateway.chats.store import ChatRow, State, Turn
+from gateway.chats.consent import Decision
+from gateway.chats.events import KeyPressed
 
-_UNSENT_EVENTS = 10_000
+_LARGEST_ID = 2**63 - 1
+
+
+class Projects(BaseModel):
+    projects: list[str]
 
 
 class NewChat(BaseModel):
-    project_dir: str
+    project_dir: str = Field(description="A name from /api/projects.")
+
+
+class ChatList(BaseModel):
+    chats: list[ChatShape]
+
+
+class Turns(BaseModel):
+    turns: list[TurnShape]
+    more: bool = Field(description="Whether there are older ones.")
+
+
+class Models(BaseModel):
+    aliases: dict[str, str | None]
+    models: list[str]
+
+
+class Decided(BaseModel):
+    decision: Decision
+
+
+class Press(BaseModel):
+    key: Literal["*", "#", "1", "2"]
+
+
+class _Events(StreamingResponse):
+    media_type = "text/event-stream"
 
 
 def find_chat(chats: Chats, chat_id: str) -> Chat:
@@ -28,85 +61,116 @@ def find_chat(chats: Chats, chat_id: str) -> Chat:
     raise HTTPException(404, "There is no such chat. GET /api/chats lists them.")
 
 
-def router(chats: Chats, projects: Projects, stopping: asyncio.Event) -> APIRouter:
+async def describe(chats: Chats, chat: Chat, sessions: Sessions) -> ChatDetail:
+    able = await asyncio.to_thread(notes.abilities, chat.folder)
+    behind = bool(await chats.moved_on(chat, sessions))
+    command = chats.agency.new(chat.row).terminal_command()
+    return ChatDetail(**vars(ChatShape.of(chat.row, able, chat)), terminal_command=command, behind=behind)
+
+
+def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
+    async def named(chat_id: str) -> Chat:
+        return find_chat(chats, chat_id)
+
+    Named = Annotated[Chat, Depends(named)]
+
     @routes.get("/projects")
-    def list_projects() -> dict[str, list[str]]:
-        return {"projects": list(projects.by_name())}
+    def list_projects() -> Projects:
+        return Projects(projects=list(chats.projects.by_name()))
+
+    @routes.get("/models")
+    async def list_models(chat: str = "") -> Models:
+        """Those that the chat's agent knows. Without `chat`, the most recent one's."""
+        asked = find_chat(chats, chat) if chat else chats.most_recent()
+        models = await asked.agent.models() if asked and await asked.warm() else []
+        return Models(aliases=dict(chats.agency.aliases), models=models)
 
     @routes.get("/chats")
-    async def list_chats() -> dict[str, Any]:
-        return {"chats": await asyncio.to_thread(list, map(_chat_json, chats.store.chats()))}
+    async def list_chats() -> ChatList:
+        rows = chats.store.chats()
+        able = await asyncio.to_thread(lambda: [notes.abilities(Path(row.folder)) for row in rows])
+        opened = {chat.id: chat for chat in chats.opened()}
+        return ChatList(
+            chats=[ChatShape.of(*pair, opened.get(pair[0].id)) for pair in zip(rows, able, strict=True)]
+        )
 
     @routes.post("/chats")
-    async def open_chat(new: NewChat) -> dict[str, Any]:
-        folder = (await asyncio.to_thread(projects.by_name)).get(new.project_dir)
-        if not folder:
+    async def open_chat(new: NewChat) -> ChatDetail:
+        """The project's default chat, made if need be."""
+        if not (chat := chats.for_project(new.project_dir)):
             raise HTTPException(404, "There is no such project. GET /api/projects lists them.")
-        return await asyncio.to_thread(_chat_json, chats.store.default_chat(new.project_dir, folder))
+        return await describe(chats, chat, sessions)
+
+    @routes.get("/chats/{chat_id}")
+    async def get_chat(chat: Named) -> ChatDetail:
+        return await describe(chats, chat, sessions)
+
+    @routes.delete("/chats/{chat_id}")
+    async def delete_chat(chat: Named) -> Ok:
+        await chats.delete(chat)
+        return Ok()
+
+    @routes.post("/chats/{chat_id}/reset")
+    async def reset_chat(chat: Named) -> ChatDetail:
+        """Clears the agent's context. The turns stay."""
+        chat.reset()
+        return await describe(chats, chat, sessions)
+
+    @routes.post("/chats/{chat_id}/catch-up")
+    async def catch_up(chat: Named) -> ChatDetail:
+        if newer := await chats.moved_on(chat, sessions):
+            chats.catch_up(chat, newer)
+        return await describe(chats, chat, sessions)
+
+    @routes.patch("/chats/{chat_id}/settings")
+    async def change_settings(chat: Named, changes: Annotated[dict[str, Any], Body()]) -> ChatDetail:
+        """Takes any fields of ChatSettings. Null restores a default."""
+        try:
+            wanted = chat.settings.changed(changes)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from error
+        able = await asyncio.to_thread(notes.abilities, chat.folder)
+        for name, why_not in (("auto_commit", able.why_not_commit), ("auto_push", able.why_not_push)):
+            if why_not and name in changes and getattr(wanted, name):
+                raise HTTPException(409, why_not)
+        chat.configure(changes)
+        return await describe(chats, chat, sessions)
+
+    @routes.post("/chats/{chat_id}/cancel")
+    async def cancel_turn(chat: Named) -> Ok:
+        """Stops the running turn, if there is one."""
+        if chat.running:
+            chat.cancel(chat.running)
+        return Ok()
+
+    @routes.post("/chats/{chat_id}/approvals/{approval_id}")
+    async def decide(chat: Named, approval_id: str, decided: Decided) -> Ok:
+        if not chat.consent.decide(approval_id, decided.decision, "page"):
+            raise HTTPException(409, "That change no longer waits for a decision.")
+        return Ok()
+
+    @routes.post("/chats/{chat_id}/keys")
+    async def press_key(chat: Named, press: Press) -> Ok:
+        if not chat.calls:
+            raise HTTPException(409, "There is no call on this chat.")
+        chat.announce(KeyPressed(press.key))
+        return Ok()
 
     @routes.get("/chats/{chat_id}/turns")
-    async def list_turns(chat_id: str) -> dict[str, Any]:
-        # A running turn is stored only at its end.
-        live = {turn.id: turn for turn in find_chat(chats, chat_id).queue}
-        return {"turns": [_turn_json(live.get(turn.id, turn)) for turn in chats.store.turns(chat_id)]}
+    async def list_turns(
+        chat: Named,
+        limit: Annotated[int | None, Query(ge=1, lt=_LARGEST_ID)] = None,
+        before: Annotated[int | None, Query(ge=0, le=_LARGEST_ID)] = None,
+    ) -> Turns:
+        """Oldest first: all of them, or the latest `limit` whose id is under `before`."""
+        turns = chats.store.turns(chat.id, limit + 1 if limit else -1, before)
+        shown = turns[-limit:] if limit else turns
+        return Turns(turns=[TurnShape.of(chat.live(turn)) for turn in shown], more=len(shown) < len(turns))
 
-    @routes.get("/chats/{chat_id}/events")
-    async def stream_events(chat_id: str) -> StreamingResponse:
-        return StreamingResponse(_events(find_chat(chats, chat_id), stopping), media_type="text/event-stream")
+    @routes.get("/chats/{chat_id}/events", response_class=_Events)
+    async def stream_events(chat: Named) -> _Events:
+        return _Events(stream(chat, stopping))
 
     return routes
-
-
-async def _events(chat: Chat, stopping: asyncio.Event) -> AsyncIterator[str]:
-    unsent: asyncio.Queue[dict[str, Any]] = asyncio.Queue(_UNSENT_EVENTS)
-    lost = False
-
-    def take(turn: Turn, event: ChatEvent) -> None:
-        nonlocal lost
-        lost = lost or unsent.full()
-        if not lost and (record := _event_json(turn, event)):
-            unsent.put_nowait(record)
-
-    with chat.listening(take):
-        for turn in chat.queue:
-            take(turn, Changed())
-        yield ": open\n\n"
-        while not lost and not stopping.is_set():
-            try:
-                yield f"data: {json.dumps(await asyncio.wait_for(unsent.get(), 1))}\n\n"
-            except TimeoutError:
-                yield ": idle\n\n"
-
-
-def _event_json(turn: Turn, event: ChatEvent) -> dict[str, Any] | None:
-    match event:
-        case Changed():
-            return {"type": "turn", "id": turn.id, "turn": _turn_json(turn)}
-        case Text(delta):
-            return {"type": "text", "id": turn.id, "delta": delta}
-        case ToolUsed(name):
-            return {"type": "tool", "id": turn.id, "name": name}
-        case Removed():
-            return {"type": "removed", "id": turn.id}
-    return None
-
-
-def _chat_json(row: ChatRow) -> dict[str, Any]:
-    names = remotes(row.folder)
-    return {
-        "id": row.id,
-        "name": row.name,
-        "project_dir": row.folder,
-        "pi_session_id": row.session_id,
-        "created_at": row.created_at,
-        "last_active": row.last_active,
-        "can_commit": names is not None,
-        "can_push": bool(names),
-    }
-
-
-def _turn_json(turn: Turn) -> dict[str, Any]:
-    shown = ("id", "transcript", "reply", "created_at", "state", "draft", "heard", "detail", "stages_ms")
-    return {name: getattr(turn, name) for name in shown} | {"failed": turn.state is State.FAILED}

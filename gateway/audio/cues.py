@@ -1,9 +1,17 @@
-"""Soft sounds that tell a caller what a screen would."""
+"""Soft sounds that tell a caller what a screen would: plain notes, well under the voice."""
 
 import numpy as np
 
-from signaling.line import RATE
+from signaling.line import RATE, SAMPLES_PER_MS, Pcm
 
-_SECONDS = np.arange(RATE * 3 // 20) / RATE
-# "Still working": 150 ms of one note, well under the voice, and with nothing in it like speech.
-WORKING = (0.04 * np.sin(2 * np.pi * 587 * _SECONDS) * np.hanning(len(_SECONDS))).astype(np.float32)
+
+def _notes(peak: float, length_ms: int, *pitches_hz: int) -> Pcm:
+    seconds = np.arange(length_ms * SAMPLES_PER_MS) / RATE
+    notes = [np.sin(2 * np.pi * pitch * seconds) * np.hanning(len(seconds)) for pitch in pitches_hz]
+    return (peak * np.concatenate(notes)).astype(np.float32)
+
+
+TAKEN = _notes(0.04, 90, 587, 784)
+PULSE = _notes(0.04, 150, 587)
+# Before words that come after a long silence.
+CHIME = _notes(0.06, 140, 659, 784, 988)

@@ -36,9 +36,10 @@ class Playout(Generic[C]):
     def __init__(self, on_began: Callable[[C], None], on_ended: Callable[[C], None]) -> None:
         self.queue: deque[C] = deque()
         self._on_began, self._on_ended = on_began, on_ended
-        self._paused = False
+        self.paused = False
         # Plays beside the queue: a cue, or the fading end of a paused clip.
         self._aside = silence(0)
+        self._aside_first = False
         self._random = np.random.default_rng(0)
 
     @property
@@ -53,28 +54,29 @@ class Playout(Generic[C]):
 
     def pause(self) -> None:
         """Falls silent within a frame, without a click."""
-        if not self._paused and self.queue and (clip := self.queue[0]).played:
+        if not self.paused and self.queue and (clip := self.queue[0]).played:
             last = clip.samples[clip.played : clip.played + FRAME_SAMPLES]
             self._aside = last * _FADE_OUT[: len(last)]
-        self._paused = True
+        self.paused = True
 
     def play(self) -> None:
         """Goes on from the start of the clause that was under way."""
-        if self._paused and self.queue:
+        if self.paused and self.queue:
             clip = self.queue[0]
             if clip.played and clip.rewinds < _MOST_REWINDS:
                 clip.played, clip.rewinds = _clause_start(clip), clip.rewinds + 1
-        self._paused = False
+        self.paused = False
 
-    def cue(self, sound: Pcm) -> None:
-        self._aside = sound
+    def cue(self, sound: Pcm, before_words: bool = False) -> None:
+        self._aside, self._aside_first = sound, before_words
 
     def pull(self) -> Pcm:
         frame = self._random.standard_normal(FRAME_SAMPLES, np.float32) * np.float32(_COMFORT_NOISE_RMS)
         aside, self._aside = self._aside[:FRAME_SAMPLES], self._aside[FRAME_SAMPLES:]
         frame[: len(aside)] += aside
         filled = 0
-        while self.queue and not self._paused and filled < FRAME_SAMPLES:
+        self._aside_first &= bool(len(aside))
+        while self.queue and not (self.paused or self._aside_first) and filled < FRAME_SAMPLES:
             clip = self.queue[0]
             part = clip.samples[clip.played : clip.played + FRAME_SAMPLES - filled]
             if not clip.complete and len(part) < FRAME_SAMPLES - filled:

@@ -1,24 +1,35 @@
 """Joins one Line to one chat, and carries out what the floor decides."""
 
 import asyncio
+import contextlib
 import logging
+import secrets
 from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from typing import cast
 
-from gateway.audio import cues
+from gateway.call import reports
+from gateway.call.approver import Approver
+from gateway.call.directory import Directory
 from gateway.call.listener import Listener
 from gateway.call.models import Models
 from gateway.call.mouth import Mouth
+from gateway.call.note_taker import NoteTaker
+from gateway.call.office import Office
+from gateway.call.operator import Operator
+from gateway.call.requests import Requests
 from gateway.call.stopwatch import Stopwatch
-from gateway.chats.chat import Changed, Chat, ChatEvent
-from gateway.chats.store import State, Turn
+from gateway.chats import events as news
+from gateway.chats.chat import Chat
+from gateway.chats.events import CallState, ChatEvent, EndReason
+from gateway.chats.store import CallRow, Turn
 from gateway.errors import SpokenError
-from gateway.floor import actions
-from gateway.floor.events import ChatBusy, Event, HungUp, Span, Tick, TranscriptionFailed
+from gateway.floor import actions, events
+from gateway.floor.events import Event, Span
 from gateway.floor.floor import Floor
-from gateway.floor.manners import Manners
 from gateway.speech.ear import say_name
-from signaling.line import FRAME_MS, FRAME_SAMPLES, Line
+from gateway.speech.vocabulary import Vocabulary
+from signaling.line import FRAME_MS, FRAME_SAMPLES, Key, Line, Pcm
 from signaling.media.pcm import silence
 
 log = logging.getLogger(__name__)
@@ -27,6 +38,8 @@ LINE_TEST = "No model is set up, so this is a line test. I will repeat what I he
 # A phone needs this long to play what has already been sent.
 _GOODBYE_TAIL_MS = 300
 _GOODBYE_LIMIT_MS = 6000
+# A shorter outage costs a syllable, and is not worth hearing a sentence again.
+_TUNNEL_MS = 1500
 
 # Is shown each event that the floor is told and each action that it takes, with the audio time.
 Watch = Callable[[int, Event | actions.Action], None]
@@ -36,154 +49,268 @@ class Call:
     """Its clock is the line's frames, and its slow work runs on the workers that it is handed."""
 
     def __init__(
-        self, line: Line, chat: Chat, models: Models, manners: Manners, watch: Watch = lambda *_: None
+        self, line: Line, chat: Chat, models: Models, office: Office, watch: Watch = lambda *_: None
     ) -> None:
-        self.line, self.chat = line, chat
-        self._floor = Floor(manners)
-        self._watch = watch
-        self._listener = Listener(models)
-        self._stopwatch = Stopwatch()
-        self._mouth = Mouth(chat, models, self._stopwatch, self._tell)
+        self.id, self.line = secrets.token_urlsafe(12), line
+        self._office, self._watch = office, watch
         self._tasks = asyncio.TaskGroup()
+        self._listener, self._stopwatch = Listener(models), Stopwatch()
+        self.mouth = Mouth(chat, models, self._stopwatch, self._tell)
+        self._directory = Directory(office, self.mouth, self._tell, self.move)
+        self._approver = Approver(self.mouth, self._tell)
+        self._operator = Operator(self, office, self.mouth, self._directory, self._approver)
+        self._requests, self._notes = Requests(self.mouth, self._operator), NoteTaker(self.mouth, self._tasks)
+        self.floor = Floor(office.manners, self._directory.is_project)
         self._events: deque[Event] = deque()
         self._transcribing: dict[Span, asyncio.Task[None]] = {}
         # The last transcript's end of audio, and how long Whisper took over it.
         self._transcribed_ms = self._whisper_ms = 0
-        self._draft: Turn | None = None
+        self._lost_ms = self._echoes = 0
+        # Held for as long as the call is on its chat, and what is under way only for the caller's sake.
+        self._on_chat = contextlib.ExitStack()
+        self._errands: set[asyncio.Task[None]] = set()
+        self._running = self._on_line = self._opened = False
+        self._patience = office.manners.patience
         self._goodbye: str | None = None
-        self._on_line = True
-        self._speaking: asyncio.Task[None] | None = None
-        self.say(f"Orderwire here, on {say_name(chat.name)}.")
+        self._reason: EndReason = "hung_up"
+        self.mouth.say(f"Orderwire here, on {say_name(chat.name)}.", repeatable=False)
 
-    def say(self, sentence: str) -> None:
-        """Queues a sentence of the gateway's own. The greeting is always first."""
-        self._mouth.say(sentence)
+    @property
+    def chat(self) -> Chat:
+        return self.mouth.chat
 
-    def end(self, goodbye: str) -> None:
+    def end(self, goodbye: str, reason: EndReason) -> None:
         """Says why, then hangs up."""
-        self._goodbye = goodbye
-        if not self._listener.now_ms and self._speaking:
-            self._tasks.create_task(self.line.hang_up())
+        if not self._goodbye:
+            self._goodbye, self._reason = goodbye, reason
+            if not self._listener.now_ms and self._running:
+                self._tasks.create_task(self.line.hang_up())
+
+    def move(self, chat: Chat) -> None:
+        if chat is not self.chat:
+            self._operator.previous = self.chat.id
+            self._leave(CallState(self.id, "moved", chat=chat.id))
+            self.mouth.chat = chat
+            chat.touch()
+            self._join()
+        origin = chat.row.origin
+        where = f"the session {reports.titled(origin.title)}, in " if origin else ""
+        self.mouth.say(f"We're on {where}{say_name(chat.name)}.")
+
+    def later(self, work: Awaitable[None]) -> None:
+        """Its failure is spoken, and a hang-up ends it."""
+
+        async def run() -> None:
+            try:
+                await work
+            except Exception as error:
+                failure = SpokenError.of(error)
+                log.warning(failure.sentence)
+                log.debug(failure.detail)
+                self.mouth.say(failure.sentence)
+
+        self._errands.add(task := self._tasks.create_task(run()))
+        task.add_done_callback(self._errands.discard)
 
     async def run(self) -> None:
-        self.chat.calls += 1
         try:
             async with self._tasks:
-                self._speaking = self._tasks.create_task(self._mouth.speaker.run())
-                self._tasks.create_task(self._warm_agent())
+                self._running = True
+                speaking = self._tasks.create_task(self.mouth.speaker.run())
+                self.later(self._directory.look_around())
                 await self._converse()
                 if self._goodbye and self._listener.now_ms:
                     await self._say_goodbye(self._goodbye)
-                self._speaking.cancel()
-                self._speaking = None
+                self._running = False
+                for task in (speaking, *self._errands):
+                    task.cancel()
                 await self.line.hang_up()
         finally:
-            self.chat.calls -= 1
+            self._on_chat.close()
             # Only a fault leaves a draft open. It must not hold up the chat's queue.
-            if self._draft and self._draft.draft:
-                self.chat.withdraw(self._draft)
+            self._requests.withdraw()
             await self.line.hang_up()
+        with contextlib.suppress(SpokenError):
+            self.chat.store.add_call(CallRow(self._listener.now_ms, self._lost_ms, self._echoes))
 
     async def _converse(self) -> None:
-        with self.chat.listening(self._follow):
-            self._tell_if_busy()
-            played = silence(FRAME_SAMPLES)
-            async for heard in self.line.frames():
-                self._tell(*self._listener.hear(played, heard) or [Tick()])
-                self.line.send(played := self._mouth.pull())
+        self._join()
+        played = silence(FRAME_SAMPLES)
+        async with contextlib.aclosing(cast(AsyncGenerator[Pcm], self.line.frames())) as frames:
+            async for heard in frames:
+                self._tell(*self._listener.hear(played, heard) or [events.Tick()])
+                self._take_signals()
+                self._attend()
+                self.line.send(played := self.mouth.pull())
                 if self._goodbye:
                     break
-            self._tell(*self._listener.flush(), HungUp())
-        self._mouth.hang_up()
+        if self._take_signals() and not self._goodbye:
+            self._reason = "dropped"
+        self._tell(*self._listener.flush(), events.HungUp())
+        self._leave(CallState(self.id, "ended", self._reason))
+
+    def _attend(self) -> None:
+        """What depends on the chat's state as it is at each frame."""
+        chat = self.chat
+        # A call that was taken over needs a frame to record what it left unheard.
+        if not self._opened and chat.calls == 1:
+            self._opened = True
+            if chat.settings.edit_mode and not chat.queue:
+                self.mouth.say("Edit mode is on.", repeatable=False)
+            self.mouth.say_what_is_owed()
+            self.later(self._directory.catch_up(asked=False))
+        if chat.row.news and self.mouth.idle and not chat.running:
+            self.mouth.say(chat.take_news())
+        if (patience := chat.settings.patience or self._office.manners.patience) != self._patience:
+            self._patience = patience
+            self._tell(events.PatienceSet(patience))
+        self._approver.tick(self._listener.now_ms, self._opened and self.floor.settled)
+        speaking = self.mouth.playout.queue and not self.mouth.playout.paused
+        thinking = chat.queue and not chat.consent.pending and not self.floor.caller_speaks
+        chat.set_call_state(
+            CallState(self.id, "speaking" if speaking else "thinking" if thinking else "listening")
+        )
+
+    def _take_signals(self) -> bool:
+        """Whether the line has been through a tunnel."""
+        tunnel = False
+        for signal in self.line.signals():
+            if isinstance(signal, Key):
+                self._tell(events.Pressed(signal.symbol))
+                continue
+            self._lost_ms += signal.lasted_ms
+            if signal.lasted_ms >= _TUNNEL_MS:
+                tunnel = True
+                self.mouth.rewind(signal.lasted_ms)
+        return tunnel
+
+    def _join(self) -> None:
+        chat = self.chat
+        chat.announce(news.TakenOver())
+        self._on_chat.enter_context(chat.in_a_call())
+        self._on_chat.enter_context(chat.listening(self._follow))
+        self._on_chat.enter_context(chat.watching(self._hear_news))
+        self._on_line, self._opened = True, False
+        self._tell_if_busy()
+        self.later(self._warm_agent(chat))
+        self.later(self._learn_words(chat))
+
+    def _leave(self, state: CallState) -> None:
+        self._on_chat.close()
         self._on_line = False
+        self.mouth.leave()
+        self.chat.set_call_state(state)
 
     async def _say_goodbye(self, goodbye: str) -> None:
-        self._mouth.drop()
-        self._mouth.playout.play()
-        self._mouth.say(goodbye)
+        self.mouth.drop()
+        self.mouth.playout.play()
+        self.mouth.say(goodbye)
         left_ms = _GOODBYE_LIMIT_MS
         async for _ in self.line.frames():
-            self.line.send(self._mouth.pull())
-            left_ms = (left_ms if self._mouth.playout.queue else min(left_ms, _GOODBYE_TAIL_MS)) - FRAME_MS
+            self.line.send(self.mouth.pull())
+            left_ms = (left_ms if self.mouth.playout.queue else min(left_ms, _GOODBYE_TAIL_MS)) - FRAME_MS
             if left_ms <= 0:
                 return
 
-    async def _warm_agent(self) -> None:
-        try:
-            if not await self.chat.warm():
-                self._mouth.say(LINE_TEST)
-        except SpokenError as error:
-            log.warning(error.sentence)
-            log.debug(error.detail)
-            self._mouth.say(error.sentence)
+    async def _warm_agent(self, chat: Chat) -> None:
+        if not await chat.warm():
+            self.mouth.say(LINE_TEST)
+        self._tell_if_busy()
+
+    async def _learn_words(self, chat: Chat) -> None:
+        if words_file := self._office.words_file:
+            vocabulary = await asyncio.to_thread(Vocabulary.of, chat.folder, words_file)
+            if chat is self.chat:
+                self._listener.vocabulary = vocabulary
 
     def _follow(self, turn: Turn, event: ChatEvent) -> None:
-        self._mouth.follow(turn, event)
-        if isinstance(event, Changed):
+        self.mouth.follow(turn, event)
+        if isinstance(event, news.Changed):
             self._tell_if_busy()
 
-    def _tell_if_busy(self) -> None:
-        self._tell(ChatBusy(any(not turn.draft for turn in self.chat.queue)))
+    def _hear_news(self, _: str, item: news.News) -> None:
+        match item:
+            case news.TakenOver():
+                self.end("Another call has taken over this chat.", "taken_over")
+            case news.Deleted():
+                self.end("This chat has been deleted.", "hung_up")
+            case news.KeyPressed(symbol) if not self._goodbye:
+                self._tell(events.Pressed(symbol))
 
-    def _tell(self, *events: Event) -> None:
+    def _tell_if_busy(self) -> None:
+        busy = any(not turn.draft for turn in self.chat.queue)
+        self._tell(events.ChatBusy(busy, self.chat.agent.can_roll_back))
+
+    def _tell(self, *told: Event) -> None:
         """An action can cause further events. They wait until all the actions before them are done."""
-        self._events.extend(events)
-        if len(self._events) > len(events):
+        self._events.extend(told)
+        if len(self._events) > len(told):
             return
         while self._events:
             now_ms, event = self._listener.now_ms, self._events[0]
             self._watch(now_ms, event)
-            for action in self._floor.on(now_ms, event):
+            for action in self.floor.on(now_ms, event):
                 self._watch(now_ms, action)
                 try:
-                    self._carry_out(action)
+                    self._carry_out(action, event)
                 except SpokenError as error:
-                    self._mouth.say(error.sentence)
+                    self.mouth.say(error.sentence)
             self._events.popleft()
 
-    def _carry_out(self, action: actions.Action) -> None:
+    def _carry_out(self, action: actions.Action, cause: Event) -> None:
         match action:
             case actions.Transcribe(span):
                 self._transcribing[span] = self._tasks.create_task(self._transcribe(span))
             case actions.StopTranscribing(span) if span in self._transcribing:
                 self._transcribing.pop(span).cancel()
             case actions.Ask(text, draft, speech_ended_ms):
-                withdrawn, self._draft = self._draft, None
-                turn = self.chat.submit(text, draft=draft, replaces=withdrawn)
-                self._draft = turn if draft else None
-                turn.heard = None if self._on_line else ""
-                pause_ms = self._transcribed_ms - speech_ended_ms
-                held_ms = max(0, self._listener.now_ms - self._transcribed_ms - self._whisper_ms)
-                self._stopwatch.start(turn, {"pause": pause_ms, "whisper": self._whisper_ms, "held": held_ms})
+                if turn := self._requests.ask(text, draft):
+                    self._time(turn, speech_ended_ms)
+                if not self._on_line:
+                    self.mouth.leave()
             case actions.KeepUnfinished(text):
-                withdrawn, self._draft = self._draft, None
-                self.chat.submit(text, State.UNFINISHED, replaces=withdrawn)
-            case actions.Confirm() if self._draft:
-                self.chat.confirm(self._draft)
-                self._draft = None
-            case actions.Withdraw() if self._draft:
-                self.chat.withdraw(self._draft)
+                self._requests.keep_unfinished(text)
+            case actions.Confirm():
+                self._requests.confirm()
+            case actions.Withdraw():
+                self._requests.withdraw()
+            case actions.Dictated():
+                self._notes.take(action)
+            case actions.Obey():
+                self._operator.obey(action, by_key=isinstance(cause, events.Pressed))
             case actions.Pause():
-                self._mouth.playout.pause()
+                self.mouth.playout.pause()
             case actions.Play() if not self._goodbye:
-                self._mouth.playout.play()
+                self.mouth.playout.play()
             case actions.DropReply() if not self._goodbye:
-                self._mouth.drop()
+                self.mouth.drop()
             case actions.BringBack():
-                self._mouth.bring_back()
+                self.mouth.bring_back()
             case actions.Cue():
-                self._mouth.playout.cue(cues.WORKING)
+                self._operator.cue(action)
+            case actions.GiveUp():
+                self.end("Goodbye. The work goes on." if self.chat.queue else "Goodbye.", "idle")
+            case actions.IgnoreEcho():
+                self._echoes += 1
+
+    def _time(self, turn: Turn, speech_ended_ms: int) -> None:
+        pause_ms = self._transcribed_ms - speech_ended_ms
+        held_ms = max(0, self._listener.now_ms - self._transcribed_ms - self._whisper_ms)
+        self._stopwatch.start(turn, {"pause": pause_ms, "whisper": self._whisper_ms, "held": held_ms})
 
     async def _transcribe(self, span: Span) -> None:
-        began_s = asyncio.get_running_loop().time()
+        began_s, failure = asyncio.get_running_loop().time(), None
         try:
             result: Event = await self._listener.transcribe(span)
-        except Exception:
+        except Exception as error:
             log.exception("Whisper failed")
-            result = TranscriptionFailed(span)
+            result, failure = events.TranscriptionFailed(span), error
         self._transcribed_ms = span.end_ms
         self._whisper_ms = round((asyncio.get_running_loop().time() - began_s) * 1000)
         del self._transcribing[span]
         self._tell(result)
-        if isinstance(result, TranscriptionFailed):
-            self._mouth.say("I could not make that out, so please say it again.")
+        if failure:
+            try:
+                self._requests.misheard(failure)
+            except SpokenError as error:
+                self.mouth.say(error.sentence)

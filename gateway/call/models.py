@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from gateway.audio.detector import Silero
-from gateway.speech.voice import Voice
+from gateway.speech.voices import Voices
 from gateway.speech.whisper import Whisper
 from gateway.workers import Workers
 
@@ -12,6 +12,6 @@ class Models:
 
     silero: Silero
     whisper: Whisper
-    voice: Voice
+    voices: Voices
     listening: Workers
     speaking: Workers

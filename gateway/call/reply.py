@@ -1,6 +1,7 @@
 """One turn's reply as this call speaks it: cut into phrases, with a record of what the caller heard."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from gateway.audio.playout import Clip
 from gateway.chats.store import Turn
@@ -22,7 +23,22 @@ class Spoken(Clip):
     reply: "Reply | None" = None
     # The part of the written reply that this says.
     source: str = ""
+    start: int = 0
     planned_s: float = 0
+    # For the gateway's own sentences: all that this is part of, and what follows once it has been played.
+    repeat: str | None = None
+    then: Callable[[], None] | None = None
+
+    @property
+    def turn(self) -> Turn | None:
+        return self.reply.turn if self.reply else None
+
+    def afresh(self) -> "Spoken":
+        """The same words, to be rendered and played again."""
+        if not self.whole:
+            self.played = 0
+            return self
+        return replace(self, samples=silence(0), played=0, complete=False, rewinds=0)
 
     def heard(self) -> str:
         """The words of `source` that have been played, judged by the time gone."""
@@ -55,6 +71,20 @@ class Reply:
             new += self._open(self._ear.opening(), now_s - self._message_began_s)
         return new
 
+    def catch_up(self, now_s: float) -> list[Spoken]:
+        """The phrases of the turn's reply so far, but for those that an earlier call played."""
+        turn = self.turn
+        phrases = self.write(turn.reply, now_s)
+        if not turn.state.open or turn.reply.endswith("\n\n"):
+            phrases += self.end_message()
+        while (
+            phrases
+            and phrases[0].whole
+            and (turn.heard or "").startswith((self._heard + phrases[0].source).strip())
+        ):
+            self.played(phrases.pop(0))
+        return phrases
+
     def end_message(self) -> list[Spoken]:
         new = self._phrases(self._ear.flush())
         self._message_began_s, self._first_phrase, self._muted = None, True, False
@@ -72,18 +102,19 @@ class Reply:
     def played(self, phrase: Spoken) -> None:
         self._heard += phrase.source
 
-    def cut_off(self, unplayed: list[Spoken]) -> None:
+    def unplayed(self, phrase: Spoken) -> None:
+        self._heard = self._heard.removesuffix(phrase.source)
+
+    def cut_off(self, unplayed: list[Spoken], whole_phrases: bool = False) -> None:
         """Gives up the message being written too. What the agent says after more work is still spoken."""
         self._heard_before_cut, self._unspoken = self._heard, unplayed
-        self._heard += unplayed[0].heard() if unplayed else ""
+        self._heard += unplayed[0].heard() if unplayed and not whole_phrases else ""
         self._cut, self._muted = True, self._message_began_s is not None
 
     def bring_back(self) -> list[Spoken]:
         """Undoes `cut_off`, from the start of the phrase that it fell in."""
         phrases, self._unspoken = self._unspoken, []
         self._heard, self._cut, self._muted = self._heard_before_cut, False, False
-        for phrase in phrases:
-            phrase.samples, phrase.played, phrase.complete = silence(0), 0, False
         return phrases
 
     def _open(self, opening: str, writing_s: float) -> list[Spoken]:
@@ -91,7 +122,7 @@ class Reply:
         fast = opening.count(" ") + 1 >= _OPENING_WORDS_PER_S * writing_s
         begins = not self._opening and fast and len(settled) >= _OPENING_CHARACTERS
         if begins:
-            self._opening = Spoken(whole=False, reply=self)
+            self._opening = Spoken(whole=False, reply=self, start=self._phrased)
         if not self._opening or not opening:
             return []
         self._opening.text, self._opening.source = opening, self._written[self._phrased :]
@@ -100,7 +131,7 @@ class Reply:
     def _phrases(self, phrases: list[Phrase]) -> list[Spoken]:
         new: list[Spoken] = []
         for phrase in phrases:
-            spoken = self._opening or Spoken(reply=self)
+            spoken = self._opening or Spoken(reply=self, start=self._phrased)
             spoken.text, spoken.whole, spoken.source = (
                 phrase.text,
                 True,

@@ -1,9 +1,8 @@
-"""The calls in progress. A chat has one at a time, so that it has one voice."""
+"""The calls in progress."""
 
 import asyncio
 import contextlib
 import logging
-import secrets
 from collections.abc import AsyncIterator, Callable
 
 from gateway.call.call import Call
@@ -19,26 +18,31 @@ class Switchboard:
         self._calls: dict[str, Call] = {}
         self._tasks = asyncio.TaskGroup()
 
+    @property
+    def in_use(self) -> bool:
+        return bool(self._calls)
+
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with self._tasks:
             yield
             self._max_calls = 0
             for call in self._calls.values():
-                call.end("Orderwire is shutting down.")
+                call.end("Orderwire is shutting down.", "shutdown")
+
+    def has_room(self, chat: Chat | None) -> bool:
+        # A redial is let in although its dead call still holds a line, but only so many times.
+        redial = any(call.chat is chat for call in self._calls.values())
+        return len(self._calls) < self._max_calls * (2 if redial else 1)
 
     def connect(self, line: Line, chat: Chat) -> str | None:
-        """The call's id, or None when every line is taken."""
-        older = [call for call in self._calls.values() if call.chat is chat]
-        # A redial is let in although its dead call still holds a line, but only so many times.
-        if len(self._calls) >= self._max_calls * (2 if older else 1):
+        """The call's id, or None when every line is taken. It takes the chat over from any older call."""
+        if not self.has_room(chat):
             return None
-        for call in older:
-            call.end("Another call has taken over this chat.")
-        call_id = secrets.token_urlsafe(12)
-        self._calls[call_id] = self._new_call(line, chat)
-        self._tasks.create_task(self._run(call_id))
-        return call_id
+        call = self._new_call(line, chat)
+        self._calls[call.id] = call
+        self._tasks.create_task(self._run(call))
+        return call.id
 
     async def hang_up(self, call_id: str) -> bool:
         """False when there is no such call."""
@@ -46,12 +50,12 @@ class Switchboard:
             await call.line.hang_up()
         return bool(call)
 
-    async def _run(self, call_id: str) -> None:
+    async def _run(self, call: Call) -> None:
         log.info("A call began (%d open)", len(self._calls))
         try:
-            await self._calls[call_id].run()
+            await call.run()
         except Exception:
             log.exception("A call hit a fault")
         finally:
-            del self._calls[call_id]
+            del self._calls[call.id]
             log.info("A call ended (%d open)", len(self._calls))

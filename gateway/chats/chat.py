@@ -5,11 +5,16 @@ import contextlib
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
-from gateway.agents.agent import Agent, AgentEvent, MessageEnded, Request, Text
+from gateway.agents.agent import Agent, Request
+from gateway.chats.consent import Consent
+from gateway.chats.events import Audience, CallState, Changed, ChatEvent, News, Removed
+from gateway.chats.keeper import Keeper, has_chores
+from gateway.chats.record import Record
+from gateway.chats.seat import Agency, Seat
 from gateway.chats.store import ChatRow, State, Store, Turn
 from gateway.errors import SpokenError
 
@@ -20,159 +25,248 @@ _MAX_WAITING_TURNS = 1000
 _RECENT_TURNS = 8
 
 
-@dataclass(frozen=True)
-class Changed:
-    """The turn is new, or its state is."""
-
-
-@dataclass(frozen=True)
-class Removed:
-    """The turn was a draft, and its words are now in a later turn."""
-
-
-ChatEvent = AgentEvent | Changed | Removed
-Listener = Callable[[Turn, ChatEvent], None]
-
-
-class Chat:
-    def __init__(self, row: ChatRow, store: Store, agent: Agent, tasks: asyncio.TaskGroup) -> None:
-        self.id, self.name = row.id, row.name
-        self.agent = agent
+class Chat(Record):
+    def __init__(
+        self,
+        row: ChatRow,
+        store: Store,
+        agency: Agency,
+        tasks: asyncio.TaskGroup,
+        audiences: tuple[Audience[Turn, ChatEvent], Audience[str, News]],
+    ) -> None:
+        super().__init__(row, store, *audiences)
         # The turn being answered, then those that wait.
         self.queue: deque[Turn] = deque()
         self.used_at = time.monotonic()
+        # How many calls are on it, and what the latest is doing.
         self.calls = 0
-        self._store, self._tasks = store, tasks
-        self._listeners: list[Listener] = []
+        self.call_state: CallState | None = None
+        self.consent = Consent(self)
+        self.keeper = Keeper(self.folder, tasks, self.keep_news)
+        # Once set, no further turn is begun. The store holds the queue for the next start.
+        self.closing = False
+        self._agency, self._seat, self._tasks = agency, Seat(agency, row), tasks
         self._answering: asyncio.Task[None] | None = None
         self._firm = asyncio.Event()
         self._line_test = False
 
+    @property
+    def agent(self) -> Agent:
+        return self._seat.agent
+
+    @property
+    def running(self) -> Turn | None:
+        return self.queue[0] if self.queue and self.queue[0].state is State.RUNNING else None
+
     @contextlib.contextmanager
-    def listening(self, listener: Listener) -> Iterator[None]:
-        self._listeners.append(listener)
+    def in_a_call(self) -> Iterator[None]:
+        self.calls += 1
         try:
             yield
         finally:
-            self._listeners.remove(listener)
+            self.calls, self.used_at = self.calls - 1, time.monotonic()
+
+    def set_call_state(self, state: CallState) -> None:
+        if state != self.call_state:
+            self.call_state = state
+            self.announce(state)
+
+    def configure(self, changes: Mapping[str, Any]) -> None:
+        super().configure(changes)
+        if (pending := self.consent.pending) and not self.settings.edit_mode:
+            self.consent.decide(pending.approval.id, "refuse", "page")
 
     async def warm(self) -> bool:
         """Starts the agent. False when it has no model: turns are then repeated back, as a line test."""
         self.used_at = time.monotonic()
-        self._line_test = not await self.agent.start()
+        # Turns that were taken before a reset still have the context that they were said in.
+        earlier = self.queue and self.queue[0].id <= self.row.context_from
+        kind = await self._seat.fill(None if earlier else self.row)
+        if kind and kind != self.row.agent:
+            self.update(agent=kind)
+        self._line_test = not kind
         return not self._line_test
 
     def submit(
-        self, text: str, state: State = State.WAITING, draft: bool = False, replaces: Turn | None = None
+        self,
+        text: str,
+        state: State = State.WAITING,
+        draft: bool = False,
+        replaces: Turn | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        client_id: str = "",
     ) -> Turn:
         """Stores the words before anything sees them. Raises SpokenError where it cannot."""
-        if len(self.queue) >= _MAX_WAITING_TURNS:
-            raise SpokenError("Too many requests are waiting, so I did not take that one.")
-        turn = Turn(self.id, text, state, draft)
-        self._store.save(turn)
-        self._store.touch(self.id)
+        turn = self._store_new(
+            Turn(self.id, text, state, draft, overrides=dict(overrides or {}), client_id=client_id)
+        )
         if replaces:
-            self._store.delete(replaces)
-            self._tell(replaces, Removed())
-        if state is State.WAITING:
+            self.store.delete(replaces)
+            self.listening.tell(replaces, Removed())
+        if state.open:
             self.enqueue(turn)
-        self._tell(turn, Changed())
+        self.listening.tell(turn, Changed())
         return turn
+
+    def steer(self, text: str, refusing: str | None = None) -> None:
+        """Gives the words to the running turn. If that has just ended, they are a turn of their own."""
+        turn = self._store_new(Turn(self.id, text))
+
+        async def pass_on() -> None:
+            if await self.agent.steer(text):
+                turn.state, turn.reply = State.DONE, "Passed on to the running task."
+            else:
+                self.enqueue(turn)
+            self.save(turn)
+            # Only now, so that the agent has the words before it takes its next step.
+            if refusing:
+                self.consent.decide(refusing, "refuse", "voice")
+
+        self._tasks.create_task(pass_on())
+
+    def sent_before(self, client_id: str) -> Turn | None:
+        turn = self.store.sent_as(self.id, client_id)
+        return turn and self.live(turn)
+
+    def live(self, stored: Turn) -> Turn:
+        """A running turn is stored only at its end, so the queue knows more of it."""
+        return (
+            next((turn for turn in self.queue if turn.id == stored.id), stored)
+            if stored.state.open
+            else stored
+        )
 
     def enqueue(self, turn: Turn) -> None:
         self.queue.append(turn)
         self._answer_next()
 
+    def transcribed(self, turn: Turn, text: str) -> None:
+        if turn.state is State.TRANSCRIBING:
+            turn.transcript, turn.state = text, State.WAITING
+            self.save(turn)
+            self._answer_next()
+
+    async def ended(self, turn: Turn) -> None:
+        changed = asyncio.Event()
+        with self.listening(lambda each, _: changed.set() if each is turn and not turn.state.open else None):
+            if turn.state.open:
+                await changed.wait()
+
     def confirm(self, draft: Turn) -> None:
         draft.draft = False
         self.save(draft)
-        if self.queue and self.queue[0] is draft:
+        if self.running is draft:
             self._firm.set()
 
-    def withdraw(self, draft: Turn) -> None:
-        if draft.state is State.RUNNING and self._answering:
-            self._answering.cancel()
-        if draft in self.queue:
-            self.queue.remove(draft)
-        draft.state, draft.draft, draft.reply, draft.heard = State.UNFINISHED, False, "", None
-        self.save(draft)
+    def withdraw(self, turn: Turn) -> None:
+        """Its words are kept, but it is as if they had never been asked."""
+        self._leave_queue(turn)
+        turn.state, turn.draft, turn.reply, turn.heard = State.UNFINISHED, False, "", None
+        turn.in_context, turn.owed_until = False, 0
+        self.save(turn)
+
+    def cancel(self, turn: Turn) -> None:
+        if turn.draft or turn.state is not State.RUNNING:
+            self.withdraw(turn)
+        else:
+            self._leave_queue(turn)
+            turn.state, turn.reply, turn.owed_until = State.CANCELLED, turn.reply.rstrip(), 0
+            self.save(turn)
 
     def fail(self, turn: Turn, error: SpokenError) -> None:
         # The detail can quote a key or the caller's words, so the default log gets only the sentence.
         log.warning("Turn %d failed: %s", turn.id, error.sentence)
         log.debug("Turn %d: %s", turn.id, error.detail)
-        self._say(turn, error.sentence)
-        turn.state, turn.detail = State.FAILED, error.detail
+        self._leave_queue(turn)
+        self.say(turn, error.sentence)
+        turn.state, turn.reply = State.FAILED, turn.reply.rstrip()
+        turn.notice, turn.detail = error.sentence, error.detail
         self.save(turn)
 
-    def save(self, turn: Turn) -> None:
-        try:
-            self._store.save(turn)
-        except SpokenError as error:
-            log.error("Turn %d could not be saved: %s", turn.id, error.detail)
-        self._tell(turn, Changed())
-
-    def stop(self) -> None:
+    async def stop(self) -> None:
         """For shutting down. The store still holds the queue, for the next start."""
-        self.queue.clear()
-        if self._answering:
+        self.closing = True
+        if work := [*filter(None, [self._answering]), *self.keeper.pushes]:
+            for task in work:
+                task.cancel()
+            await asyncio.wait(work)
+        await self.agent.close()
+
+    def _store_new(self, turn: Turn) -> Turn:
+        if len(self.queue) >= _MAX_WAITING_TURNS:
+            raise SpokenError("Too many requests are waiting, so I did not take that one.")
+        self.touch()
+        self.store.save(turn)
+        return turn
+
+    def _leave_queue(self, turn: Turn) -> None:
+        if turn is self.running and self._answering and self._answering is not asyncio.current_task():
             self._answering.cancel()
+        if turn in self.queue:
+            self.queue.remove(turn)
+        self._answer_next()
 
     def _answer_next(self, ended: asyncio.Task[None] | None = None) -> None:
         if ended:
             self._answering, self.used_at = None, time.monotonic()
-        if self.queue and not self._answering:
+        if self._may_begin() and not self._answering:
             self._answering = self._tasks.create_task(self._answer())
             self._answering.add_done_callback(self._answer_next)
 
+    def _may_begin(self) -> bool:
+        return bool(self.queue) and self.queue[0].state is State.WAITING and not self.closing
+
     async def _answer(self) -> None:
-        if not self.queue:
+        if not self._may_begin():
             return
         turn = self.queue[0]
-        turn.state = State.RUNNING
         self._firm = asyncio.Event()
         if not turn.draft:
             self._firm.set()
         try:
+            turn.state = State.RUNNING
+            request = self._request(turn)
             # If this is not stored, a restart would run the turn a second time.
-            self._store.save(turn)
-            self._tell(turn, Changed())
-            if self._line_test or not await self.warm():
-                self._say(turn, f"I heard: {turn.transcript}")
-            else:
-                await self.agent.ask(self._request(turn), partial(self._take, turn))
-            if not any(character.isalnum() for character in turn.reply):
-                self._say(turn, "The agent finished without an answer.")
+            turn.in_context = True
+            self.store.save(turn)
+            self.listening.tell(turn, Changed())
+            await self._run(turn, request)
         except Exception as error:
-            if not isinstance(error, SpokenError):
-                log.exception("Turn %d hit a fault", turn.id)
-                error = SpokenError("Something went wrong on my side.", repr(error))
-            self.queue.popleft()
-            self.fail(turn, error)
+            if turn.state is State.RUNNING:
+                self.fail(turn, SpokenError.of(error))
         else:
-            self.queue.popleft()
+            self._leave_queue(turn)
             turn.state, turn.reply = State.DONE, turn.reply.rstrip()
             self.save(turn)
 
-    def _request(self, turn: Turn) -> Request:
-        recent = self._store.answered_before(turn, _RECENT_TURNS)
-        heard = {earlier.id: earlier.heard for earlier in recent if earlier.heard is not None}
-        return Request(turn.id, turn.transcript, self._firm, recent[0].id if recent else 0, heard)
-
-    def _say(self, turn: Turn, sentence: str) -> None:
-        for event in (MessageEnded(), Text(sentence), MessageEnded()):
-            self._take(turn, event)
-
-    def _take(self, turn: Turn, event: AgentEvent) -> None:
-        if isinstance(event, Text):
-            turn.reply += event.delta
-        elif isinstance(event, MessageEnded) and turn.reply and not turn.reply.endswith("\n\n"):
-            self._take(turn, Text("\n\n"))
-        self._tell(turn, event)
-
-    def _tell(self, turn: Turn, event: ChatEvent) -> None:
-        for listener in self._listeners:
+    async def _run(self, turn: Turn, request: Request) -> None:
+        # A call looks for a new login once, as it begins.
+        if (self._line_test and self.calls) or not await self.warm():
+            self.say(turn, f"I heard: {turn.transcript}")
+        else:
+            await self.agent.ask(request, partial(self.take, turn))
+        if not any(character.isalnum() for character in turn.reply):
+            self.say(turn, "The agent finished without an answer.")
+        if has_chores(settings := self.settings_for(turn)):
+            await request.firm.wait()
             try:
-                listener(turn, event)
-            except Exception:
-                log.exception("A listener to turn %d hit a fault", turn.id)
+                await self.keeper.keep(settings)
+            except SpokenError as error:
+                self.keep_news(error)
+                turn.detail = error.detail
+        if news := self.take_news():
+            self.say(turn, news)
+
+    def _request(self, turn: Turn) -> Request:
+        recent, settings = self.store.in_context(self.id, _RECENT_TURNS), self.settings_for(turn)
+        return Request(
+            turn.id,
+            turn.transcript,
+            self._firm,
+            recent[0].id if recent else 0,
+            {earlier.id: earlier.heard for earlier in recent if earlier.heard is not None},
+            settings.save_path,
+            self._agency.model(settings.model),
+            settings.thinking,
+            partial(self.consent.ask, turn) if settings.edit_mode else None,
+        )

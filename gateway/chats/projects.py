@@ -1,6 +1,5 @@
 """The folders that a caller may ask about."""
 
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,9 +23,3 @@ class Projects:
                 if name.isprintable():
                     found[name] = folder.resolve()
         return dict(sorted(found.items(), key=lambda item: item[0].casefold()))
-
-
-def remotes(folder: str) -> list[str] | None:
-    """None where the folder is in no git repo."""
-    git = subprocess.run(["git", "-C", folder, "remote"], capture_output=True, text=True)
-    return None if git.returncode else git.stdout.split()

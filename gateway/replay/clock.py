@@ -31,6 +31,14 @@ class _Loop(asyncio.SelectorEventLoop):
     def time(self) -> float:
         return self._jumper.now_s
 
+    def run_in_executor(self, executor: Any, func: Callable[..., T], *args: Any) -> "asyncio.Future[T]":  # type: ignore[override]
+        """What a live call gives to a thread takes no time here."""
+
+        async def run() -> T:
+            return func(*args)
+
+        return self.create_task(run())
+
 
 def run_on_audio_time(main: Coroutine[Any, Any, T]) -> T:
     """The clock starts at 0 and jumps from timer to timer. There is no I/O on this loop."""

@@ -22,10 +22,16 @@ def failures(expect: Expect, outcome: Outcome) -> list[str]:
         ("interruptions", expect.interruptions, outcome.interruptions_ms),
         ("pauses", expect.pauses, outcome.pauses_ms),
         ("side_effects", expect.side_effects, [effect.at_ms for effect in outcome.side_effects]),
+        ("approvals", expect.approvals, outcome.approvals_ms),
         ("talk_overs", expect.talk_overs, outcome.talk_overs_ms),
     ):
         if expected:
             found += _count(name, expected, times_ms, outcome.length_ms)
+    said = " ".join(phrase for stretch in outcome.stretches for phrase in stretch.phrases)
+    found += _phrases("what the gateway said", said, expect.says, expect.never_says)
+    if expect.notes is not None and list(map(_plain, expect.notes)) != list(map(_plain, outcome.notes)):
+        wanted, saved = (", ".join(map(quoted, notes)) or "none" for notes in (expect.notes, outcome.notes))
+        found.append(f"notes: expected {wanted}, but got {saved}")
     if expect.longest_gap_s is not None and not outcome.gaps:
         found.append(f"longest_gap_s: expected a reply, but none had sounded by {seconds(outcome.length_ms)}")
     found += _longest("longest_gap_s", expect.longest_gap_s, outcome.gaps)

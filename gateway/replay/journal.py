@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from gateway.agents.agent import AgentEvent, MessageEnded, Notice, Request, Text, ToolUsed
 from gateway.errors import StartError
 from gateway.replay.clock import now_ms, sleep_until
+from gateway.replay.stand_in import StandIn
 
 NOTICE = "This call is being recorded."
 
@@ -51,7 +52,7 @@ class Entry(BaseModel):
         return None
 
 
-class Journal:
+class Journal(StandIn):
     """It answers as the recorded agent did."""
 
     def __init__(self, file: Path | None) -> None:
@@ -86,6 +87,3 @@ class Journal:
                 await sleep_until(entry.at_ms + late_ms)
                 if entry.kind in _EVENTS:
                     emit(_EVENTS[entry.kind](entry.text))
-
-    async def close(self) -> None:
-        pass

@@ -8,7 +8,7 @@ from gateway.replay.acoustics import Acoustics
 from gateway.replay.clock import sleep_until
 from gateway.replay.network import Network
 from gateway.replay.scenario import LineSetup
-from signaling.line import FRAME_MS, FRAME_SAMPLES, Pcm
+from signaling.line import FRAME_MS, FRAME_SAMPLES, Pcm, Signal
 from signaling.media.pcm import silence
 
 
@@ -22,6 +22,7 @@ class SimulatedLine:
         self.received: list[Pcm] = []
         # A frame answers the one that has just ended, so it sounds during the next.
         self.sent = [silence(FRAME_SAMPLES)]
+        self.pressed: list[Signal] = []
         self._open = True
 
     async def frames(self) -> AsyncIterator[Pcm]:
@@ -35,6 +36,10 @@ class SimulatedLine:
 
     def send(self, frame: Pcm) -> None:
         self.sent.append(frame)
+
+    def signals(self) -> list[Signal]:
+        pressed, self.pressed = self.pressed, []
+        return pressed
 
     async def hang_up(self) -> None:
         self._open = False

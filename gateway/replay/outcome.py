@@ -65,6 +65,9 @@ class Outcome:
     asked: dict[int, Asked] = field(default_factory=dict)
     requests: list[AgentRequest] = field(default_factory=list)
     side_effects: list[SideEffect] = field(default_factory=list)
+    approvals_ms: list[int] = field(default_factory=list)
+    # The text of each dictated note's file.
+    notes: list[str] = field(default_factory=list)
     # All that the floor was told and decided, but for ticks and repeats of whether the chat is busy.
     timeline: list[tuple[int, Event | Action]] = field(default_factory=list)
     sounds: list[Sound] = field(default_factory=list)

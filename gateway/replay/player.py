@@ -3,13 +3,19 @@
 import asyncio
 import contextlib
 import functools
+import re
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from gateway.agents.agent import Agent
+from gateway.call.office import Office
 from gateway.chats.chat import Chat
+from gateway.chats.chats import Chats
+from gateway.chats.projects import Projects
+from gateway.chats.seat import Agency
 from gateway.chats.store import State, Store
 from gateway.floor.manners import Manners
 from gateway.loading import load_models, pi_setup
@@ -26,8 +32,10 @@ from gateway.replay.sounds import samples_of, spoken
 from gateway.replay.watched_agent import WatchedAgent
 from gateway.replay.watched_call import WatchedCall
 from gateway.settings import Settings
+from gateway.speech.piper_voices import PiperVoices
 from gateway.speech.voice import Voice
 from gateway.speech.voice_files import voice_folder
+from gateway.speech.voices import Voices
 from signaling.line import Pcm
 from signaling.media.pcm import silence
 
@@ -54,7 +62,19 @@ class Player:
             if setup.real:
                 agent = stack.enter_context(real_agent(pi_setup(self._settings), setup))
             store = stack.enter_context(contextlib.closing(Store(":memory:")))
-            return run_on_audio_time(self._call(scenario, script, agent, journal, store))
+            # A dictated note needs a folder to go to.
+            projects = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="orderwire-"))).resolve()
+            outcome = Outcome()
+            watched = WatchedAgent(agent, outcome)
+            chats = Chats(store, Agency(lambda _: watched), Projects([projects]))
+            settings = scenario.settings
+            for name in (settings.chat, *settings.other_projects):
+                (projects / _folder_name(name)).mkdir(exist_ok=True)
+            row = store.default_chat(settings.chat, projects / _folder_name(settings.chat))
+            store.save_chat(replace(row, settings={"edit_mode": settings.edit_mode}))
+            run_on_audio_time(self._call(scenario, script, journal, chats, outcome))
+            outcome.notes = [note.read_text() for note in sorted(projects.glob("*/docs/notes/*"))]
+            return outcome
 
     def sound(self, said: Said) -> Pcm:
         samples = self._spoken(said.voice, said.say) if said.play is None else samples_of(said.play)
@@ -66,34 +86,42 @@ class Player:
         return self._voices[name]
 
     async def _call(
-        self, scenario: Scenario, script: list[tuple[Said, Pcm]], agent: Agent, journal: Journal, store: Store
-    ) -> Outcome:
-        outcome, settings = Outcome(), scenario.settings
+        self,
+        scenario: Scenario,
+        script: list[tuple[Said, Pcm]],
+        journal: Journal,
+        chats: Chats,
+        outcome: Outcome,
+    ) -> None:
+        settings, speaking = scenario.settings, InlineWorkers(SPEAKING_MS, journal.jobs("speaking"))
+        voice = settings.voice or self._settings.voice_piper_voice
         models = replace(
             self._models,
-            voice=self._voice(settings.voice or self._settings.voice_piper_voice),
+            voices=Voices(PiperVoices(self._voice(voice), voice), speaking),
             listening=InlineWorkers(LISTENING_MS, journal.jobs("listening")),
-            speaking=InlineWorkers(SPEAKING_MS, journal.jobs("speaking")),
+            speaking=speaking,
         )
         caller = Caller(script, scenario.min_length_s * 1000, _limit_s(scenario.agent) * 1000, outcome)
         line = SimulatedLine(scenario.line, lambda now_ms: caller.speak(now_ms, call))
-        async with asyncio.TaskGroup() as tasks:
-            chat = Chat(store.default_chat(settings.chat, Path()), store, WatchedAgent(agent, outcome), tasks)
-            call: WatchedCall = WatchedCall(
-                line, chat, models, Manners(settings.patience, settings.name), outcome
-            )
+        chat = chats.most_recent()
+        assert chat
+        async with chats.running(), asyncio.TaskGroup() as tasks:
+            office = Office(chats, Manners(settings.patience, settings.name))
+            call: WatchedCall = WatchedCall(line, chat, models, office, outcome)
             if scenario.agent.journal:
-                call.say(NOTICE)
+                call.mouth.say(NOTICE, repeatable=False)
             typing = tasks.create_task(_type(journal, chat))
             await call.run()
             typing.cancel()
-            chat.stop()
-        for turn in store.turns(chat.id):
+        for turn in chats.store.recent_turns(-1)[::-1]:
             (outcome.unfinished if turn.state is State.UNFINISHED else outcome.turns).append(turn)
         outcome.microphone = np.concatenate([silence(0), *line.received])
         outcome.voice = np.concatenate(line.sent)[: len(outcome.microphone)]
         outcome.length_ms = line.now_ms
-        return outcome
+
+
+def _folder_name(project: str) -> str:
+    return re.sub(r"[^\w -]", "_", project)[:60] or "_"
 
 
 async def _type(journal: Journal, chat: Chat) -> None:

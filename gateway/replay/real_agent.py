@@ -15,6 +15,7 @@ from gateway.agents.agent import Agent, AgentEvent, Request, Text
 from gateway.agents.pi import Pi, PiSetup
 from gateway.errors import SpokenError, StartError
 from gateway.replay.scenario import AgentSetup
+from gateway.replay.stand_in import StandIn
 from gateway.replay.watched_agent import Firm
 
 T = TypeVar("T")
@@ -53,7 +54,7 @@ def _is_unsafe(path: Path) -> bool:
     return not (path.is_symlink() or path.is_dir() or path.is_file())
 
 
-class _HeldAgent:
+class _HeldAgent(StandIn):
     """Runs an agent on a real loop in another thread. Waiting for it blocks the call's loop, on purpose."""
 
     def __init__(self, agent: Agent, setup: AgentSetup) -> None:
@@ -88,7 +89,9 @@ class _HeldAgent:
             await leave.wait()
 
         async def begin() -> asyncio.Task[None]:
-            task = asyncio.create_task(self._agent.ask(replace(request, firm=Firm(ask_leave)), news.put))
+            task = asyncio.create_task(
+                self._agent.ask(replace(request, firm=Firm(ask_leave), approve=None), news.put)
+            )
             task.add_done_callback(lambda _: news.put(None))
             return task
 

@@ -2,46 +2,48 @@
 
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from gateway.call.call import LINE_TEST, Call
 from gateway.call.models import Models
-from gateway.chats.chat import Chat, ChatEvent, Removed
+from gateway.call.office import Office
+from gateway.chats.chat import Chat
+from gateway.chats.events import ChatEvent, Removed
 from gateway.chats.store import State, Turn
 from gateway.floor.actions import Action, Ask
 from gateway.floor.events import Event, HungUp, PhraseBegan
-from gateway.floor.manners import Manners
 from gateway.replay.clock import LISTENING_MS
 from gateway.replay.journal import NOTICE, Entry, Job, Kind
 from gateway.replay.recording import Recording
 from gateway.replay.scenario import CallSettings
 from gateway.workers import Workers
-from signaling.line import FRAME_MS, Line, Pcm
+from signaling.line import FRAME_MS, Line, Pcm, Signal
 
 T = TypeVar("T")
 
 
 class RecordedCall(Call):
     def __init__(
-        self, line: Line, chat: Chat, models: Models, manners: Manners, voice: str, folder: Path
+        self, line: Line, chat: Chat, models: Models, office: Office, voice: str, folder: Path
     ) -> None:
-        settings = CallSettings(patience=manners.patience, name=manners.name, voice=voice, chat=chat.name)
+        patience = chat.settings.patience or office.manners.patience
+        settings = CallSettings(patience=patience, name=office.manners.name, voice=voice, chat=chat.name)
         self._recording = Recording(folder, settings)
         self._tap = _Tap(line, self._recording)
         self._turns: dict[int, Turn] = {}
         self._expected: list[str] = []
-        self._running: set[int] = set()
+        self._answering: set[int] = set()
         self._asked_aloud: str | None = None
         timed = replace(
             models,
             listening=_TimedWorkers(models.listening, "listening", self._tap, self._recording),
             speaking=_TimedWorkers(models.speaking, "speaking", self._tap, self._recording),
         )
-        super().__init__(self._tap, chat, timed, manners, self._note_floor)
-        self.say(NOTICE)
+        super().__init__(self._tap, chat, timed, office, self._note_floor)
+        self.mouth.say(NOTICE, repeatable=False)
 
     async def run(self) -> None:
         with contextlib.closing(self._recording), self.chat.listening(self._note_chat):
@@ -65,13 +67,13 @@ class RecordedCall(Call):
                 self._asked_aloud = None
             else:
                 self._note("typed", turn.id, turn.transcript)
-        if turn.state is State.RUNNING and turn.id not in self._running:
-            self._running.add(turn.id)
+        if turn.state is State.RUNNING and turn.id not in self._answering:
+            self._answering.add(turn.id)
             self._note("asked", turn.id, turn.transcript)
         if entry := Entry.of(self._tap.now_ms(), turn.id, event):
             self._recording.note(entry)
-        if turn.state in (State.DONE, State.FAILED) and turn.id in self._running:
-            self._running.remove(turn.id)
+        if turn.state in (State.DONE, State.FAILED) and turn.id in self._answering:
+            self._answering.remove(turn.id)
             self._note("done", turn.id)
         expected = [each.transcript for each in self._turns.values() if each.state is not State.UNFINISHED]
         if expected != self._expected:
@@ -94,15 +96,19 @@ class _Tap:
         return round(self._frame_ms + 0.5 + (FRAME_MS - 1) * since_ms / (since_ms + FRAME_MS), 3)
 
     async def frames(self) -> AsyncIterator[Pcm]:
-        async for frame in self._line.frames():
-            if self.listening:
-                self._frame_ms, self._frame_at_s = self._frame_ms + FRAME_MS, time.monotonic()
-                self._recording.received(frame)
-            yield frame
+        async with contextlib.aclosing(cast(AsyncGenerator[Pcm], self._line.frames())) as frames:
+            async for frame in frames:
+                if self.listening:
+                    self._frame_ms, self._frame_at_s = self._frame_ms + FRAME_MS, time.monotonic()
+                    self._recording.received(frame)
+                yield frame
 
     def send(self, frame: Pcm) -> None:
         self._line.send(frame)
         self._recording.sent(frame)
+
+    def signals(self) -> list[Signal]:
+        return self._line.signals()
 
     async def hang_up(self) -> None:
         await self._line.hang_up()

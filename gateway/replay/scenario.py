@@ -151,6 +151,8 @@ class CallSettings(_Table):
     voice: VoiceName | None = None
     # As the greeting names it.
     chat: str = "billing"
+    other_projects: list[str] = []
+    edit_mode: bool = False
 
 
 class Reply(_Table):
@@ -158,6 +160,8 @@ class Reply(_Table):
     # In place of the agent's own.
     delay_s: Seconds | None = None
     side_effect: bool = False
+    # A command that it wants approved before it answers.
+    run: Words | None = None
 
 
 class AgentSetup(_Table):
@@ -202,6 +206,10 @@ class Expect(_Table):
     interruptions: Count | None = None
     pauses: Count | None = None
     side_effects: Count | None = None
+    approvals: Count | None = None
+    says: Phrases = []
+    never_says: Phrases = []
+    notes: list[str] | None = None
     talk_overs: Count | None = None
     longest_gap_s: Seconds | None = None
     longest_overlap_s: Seconds | None = None

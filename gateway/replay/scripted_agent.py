@@ -4,13 +4,14 @@ import asyncio
 import re
 from collections.abc import Callable
 
-from gateway.agents.agent import AgentEvent, MessageEnded, Request, Text, ToolUsed
+from gateway.agents.agent import AgentEvent, MessageEnded, Proposal, Request, Text, ToolUsed
 from gateway.replay.scenario import AgentSetup, Reply
+from gateway.replay.stand_in import StandIn
 
 _UNSCRIPTED = Reply(say="That is all I know.")
 
 
-class ScriptedAgent:
+class ScriptedAgent(StandIn):
     def __init__(self, setup: AgentSetup) -> None:
         self._setup = setup
         self._turns: list[int] = []
@@ -27,11 +28,12 @@ class ScriptedAgent:
         if reply.side_effect:
             emit(ToolUsed("write_file"))
             await request.firm.wait()
+        if reply.run and request.approve:
+            emit(ToolUsed("bash", reply.run))
+            await request.firm.wait()
+            await request.approve(Proposal("command", command=reply.run))
         # As with real tokenizers, a word brings the space before it.
         for word in re.findall(r"\s*\S+", reply.say):
             emit(Text(word))
             await asyncio.sleep(1 / self._setup.words_per_s)
         emit(MessageEnded())
-
-    async def close(self) -> None:
-        pass

@@ -3,19 +3,19 @@
 import re
 from pathlib import Path
 
-import av
 import numpy as np
 
-from gateway.errors import StartError
+from gateway.errors import SpokenError, StartError
 from gateway.replay import synthetic
+from gateway.speech.audio_files import decode
 from gateway.speech.voice import Voice
 from signaling.line import Pcm
-from signaling.media.pcm import Resampler
 
 # A file, the name of a synthetic stand-in, or the samples themselves.
 Source = Path | str | Pcm
 
 _AUDIBLE = 0.01
+_LONGEST_S = 24 * 3600
 
 
 def samples_of(source: Source) -> Pcm:
@@ -35,14 +35,10 @@ def spoken(voice: Voice, text: str) -> Pcm:
 
 
 def _read(file: Path) -> Pcm:
-    resample = Resampler()
     try:
-        # A playlist must not make av fetch anything.
-        with av.open(file.absolute(), options={"protocol_whitelist": "file"}) as container:
-            frames = container.decode(audio=0) if container.streams.audio else ()
-            samples = np.concatenate([*map(resample, frames), resample(None)])
-    except (av.FFmpegError, ValueError) as error:
-        raise StartError(f"{file} could not be read as audio: {getattr(error, 'strerror', error)}.") from None
-    if not len(samples):
-        raise StartError(f"{file} holds no audio.")
-    return samples
+        with file.open("rb") as opened:
+            return decode(opened, _LONGEST_S)
+    except OSError as error:
+        raise StartError(f"{file} could not be read as audio: {error.strerror}.") from None
+    except SpokenError as error:
+        raise StartError(f"{file} could not be read as audio. {error.sentence}") from None

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gateway.agents.agent import Agent, AgentEvent, Request, Text
+from gateway.agents.agent import Agent, AgentEvent, Proposal, Request, Text
 from gateway.replay.clock import now_ms
 from gateway.replay.outcome import AgentRequest, Outcome, SideEffect
+from gateway.replay.stand_in import StandIn
 
 
 class Firm(asyncio.Event):
@@ -28,7 +29,7 @@ class _Exchange:
     reply: str = ""
 
 
-class WatchedAgent:
+class WatchedAgent(StandIn):
     def __init__(self, agent: Agent, outcome: Outcome) -> None:
         self._agent, self._outcome = agent, outcome
         self._context: dict[int, _Exchange] = {}
@@ -54,7 +55,14 @@ class WatchedAgent:
             await request.firm.wait()
             self._outcome.side_effects.append(SideEffect(round(now_ms()), request.text))
 
-        await self._agent.ask(replace(request, firm=Firm(side_effect)), take)
+        async def approve(proposal: Proposal) -> bool:
+            assert request.approve
+            if approved := await request.approve(proposal):
+                self._outcome.approvals_ms.append(round(now_ms()))
+            return approved
+
+        watched = replace(request, firm=Firm(side_effect), approve=approve if request.approve else None)
+        await self._agent.ask(watched, take)
 
     async def close(self) -> None:
         await self._agent.close()

@@ -2,38 +2,40 @@
 
 from gateway.call.call import Call
 from gateway.call.models import Models
+from gateway.call.office import Office
 from gateway.call.reply import Spoken
-from gateway.chats.chat import Chat, ChatEvent
+from gateway.chats.chat import Chat
+from gateway.chats.events import ChatEvent
 from gateway.chats.store import Turn
 from gateway.floor.actions import Action, Ask, BringBack, DropReply, Pause, Play
 from gateway.floor.events import ChatBusy, Event, PhraseBegan, Tick, VoiceEnded
-from gateway.floor.manners import Manners
 from gateway.replay.outcome import Asked, Outcome, Stretch
 from signaling.line import FRAME_MS, Line
 
 
 class WatchedCall(Call):
-    def __init__(self, line: Line, chat: Chat, models: Models, manners: Manners, outcome: Outcome) -> None:
-        super().__init__(line, chat, models, manners, self._note)
+    def __init__(self, line: Line, chat: Chat, models: Models, office: Office, outcome: Outcome) -> None:
+        super().__init__(line, chat, models, office, self._note)
         self._outcome = outcome
         self._sounding: Stretch | None = None
         self._paused: Stretch | None = None
         self._phrase: Spoken | None = None
         self._asking: Asked | None = None
         self._chat_busy = ChatBusy(False)
+        self._chats = office.chats
 
     async def run(self) -> None:
-        with self.chat.listening(self._note_turn):
+        with self._chats.listening(self._note_turn):
             await super().run()
 
     @property
     def busy(self) -> bool:
-        return bool(self._sounding or self.chat.queue)
+        return bool(self._sounding or (self.chat.queue and not self.chat.consent.pending))
 
     @property
     def settled(self) -> bool:
         """The floor has nothing left to decide."""
-        return self._floor.settled
+        return self.floor.settled
 
     def has_ended(self, stretch: Stretch) -> bool:
         """Whether no more is to come of what this is a stretch of."""
@@ -59,20 +61,20 @@ class WatchedCall(Call):
             case Pause() if self._sounding:
                 self._outcome.pauses_ms.append(now_ms)
                 self._sounding, self._paused = None, self._sounding
-            case Play() if self._paused and self._mouth.playout.queue:
+            case Play() if self._paused and self.mouth.playout.queue:
                 self._sound(now_ms, self._paused.turn)
             case DropReply() if self._sounding or self._paused:
                 self._outcome.interruptions_ms.append(now_ms)
                 self._sounding = self._paused = None
             case VoiceEnded() | BringBack():
                 self._sounding = self._paused = None
-            case Play() if not self._mouth.playout.queue:
+            case Play() if not self.mouth.playout.queue:
                 self._sounding = self._paused = None
         self._outcome.timeline.append((now_ms, what))
 
     def _note_phrase(self, now_ms: int, text: str) -> None:
         """A phrase that began before it was whole is told again, even during a pause."""
-        phrase = self._mouth.playout.queue[0] if self._mouth.playout.queue else None
+        phrase = self.mouth.playout.queue[0] if self.mouth.playout.queue else None
         under_way = self._sounding or self._paused
         if under_way and (not phrase or phrase is self._phrase):
             under_way.phrases[-1:] = [text]

@@ -9,6 +9,8 @@ import pytest
 from gateway.agents.pi import Pi, PiSetup
 from gateway.agents.pi_install import pi_command
 from gateway.chats.chats import Chats
+from gateway.chats.projects import Projects
+from gateway.chats.seat import Agency
 from gateway.chats.store import State, Store, Turn
 from gateway.errors import StartError
 from tests.harness.scripted_model import Answer
@@ -24,7 +26,8 @@ def store(home):
 @pytest.fixture
 def chats(home, store, model):
     setup = PiSetup(pi_command())
-    return Chats(store, lambda row: Pi(setup, Path(row.folder), home / row.id, row.session_id))
+    agency = Agency(lambda row: Pi(setup, Path(row.folder), home / row.id, row.session_id))
+    return Chats(store, agency, Projects([home / "projects"]))
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from faster_whisper import decode_audio
 from signaling.aiortc_internals import gather_only_on
 from signaling.line import FRAME_SAMPLES, RATE, Pcm
 from signaling.media.pcm import Resampler, silence, to_int16
+from signaling.network import Network
 from tests.harness.gateway import TOKEN
 from tests.harness.waiting import until
 
@@ -29,6 +30,13 @@ Room = Callable[[Pcm], Pcm]
 def recording(name: str) -> Pcm:
     samples: Pcm = decode_audio(str(Path(__file__).parents[2] / "fixtures/audio" / f"{name}.flac"))
     return samples
+
+
+def is_cue(frame: Pcm) -> bool:
+    """A single note above any voice's pitch. It never counts as the start of an answer."""
+    power = np.abs(np.fft.rfft(frame * np.hanning(len(frame)), RATE // 50)) ** 2
+    peak = int(power.argmax())
+    return 550 <= peak * 50 <= 1000 and bool(power[peak - 2 : peak + 3].sum() > 0.95 * power.sum())
 
 
 class Microphone(MediaStreamTrack):
@@ -75,13 +83,14 @@ class Caller:
         # Each frame that reached the ear, with the time at which it did.
         self.frames: list[tuple[float, Pcm]] = []
         self.location = ""
+        self.cues_at: list[float] = []
         self._speech_at: list[float] = []
         self.peer.addTrack(self.microphone)
         (audio,) = self.peer.getTransceivers()
         offered = RTCRtpSender.getCapabilities("audio")
         assert offered
         audio.setCodecPreferences([known for known in offered.codecs if known.name.lower() == codec])
-        gather_only_on(audio, ["127.0.0.1"])
+        gather_only_on(audio, Network(["127.0.0.1"]))
 
     async def offer(self) -> str:
         await self.peer.setLocalDescription()
@@ -130,7 +139,7 @@ class Caller:
                 self.frames.append((now, samples))
                 self.microphone.loudspeaker = np.concatenate([self.microphone.loudspeaker, samples])
                 if len(loud := np.flatnonzero(np.abs(samples) > SPEECH_PEAK)):
-                    self._speech_at.append(now + loud[0] / RATE)
+                    (self.cues_at if is_cue(samples) else self._speech_at).append(now + loud[0] / RATE)
 
 
 @contextlib.asynccontextmanager

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -44,7 +45,9 @@ class Gateway:
 
     def __exit__(self, *_: object) -> None:
         self.http.close()
+        # The second signal stops work that would be waited for.
         self.process.terminate()
+        self.process.send_signal(signal.SIGINT)
         try:
             self.process.wait(20)
         finally:

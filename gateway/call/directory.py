@@ -1,0 +1,121 @@
+"""Finds projects and sessions by what they sound like, and puts the call through to them."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from gateway.agents.sessions import Session, last_reply
+from gateway.call import reports
+from gateway.call.mouth import Mouth
+from gateway.call.office import Office
+from gateway.chats.chat import Chat
+from gateway.floor.events import Event, YesOrNoAsked
+from gateway.speech.ear import say_name
+from gateway.speech.vocabulary import sounds_like
+
+# How alike a name must sound to be offered, and to be taken without asking if no other comes near.
+_PERHAPS, _SURE, _CLEAR_LEAD = 0.65, 0.85, 0.05
+_OFFERS = 2
+
+
+class Directory:
+    def __init__(
+        self, office: Office, mouth: Mouth, tell: Callable[[Event], None], move: Callable[[Chat], None]
+    ) -> None:
+        self._office, self._mouth, self._tell, self._move = office, mouth, tell, move
+        self.projects: list[str] = []
+        self._likely: dict[str, list[tuple[str, float]]] = {}
+        self._answers: tuple[Callable[[], None], Callable[[], None]] | None = None
+
+    async def look_around(self) -> None:
+        def look() -> list[str]:
+            names = list(self._office.chats.projects.by_name())
+            # Their sounds are remembered, so that the floor's question costs no frame.
+            sounds_like("project", names)
+            return names
+
+        self.projects, self._likely = await asyncio.to_thread(look), {}
+
+    def ask(self, question: str, yes: Callable[[], None], no: Callable[[], None] | None = None) -> None:
+        def stands() -> None:
+            self._answers = yes, no or (lambda: self._say("All right."))
+            self._tell(YesOrNoAsked())
+
+        self._mouth.say(question, stands)
+
+    def answer(self, yes: bool) -> None:
+        answers, self._answers = self._answers, None
+        if answers:
+            answers[not yes]()
+
+    def is_project(self, spoken: str) -> bool:
+        return bool(self._candidates(spoken))
+
+    def switch(self, spoken: str) -> None:
+        found = self._candidates(spoken)
+        (best, likeness), runner_up = found[0] if found else ("", 0), found[1][1] if found[1:] else 0
+        if likeness >= _SURE and likeness - runner_up >= _CLEAR_LEAD:
+            self._open(best)
+        else:
+            self._offer([name for name, _ in found[:_OFFERS]])
+
+    async def say_running(self) -> None:
+        sessions = self._office.sessions
+        recent = await asyncio.to_thread(sessions.recent) if sessions else []
+        self._say(reports.running(list(self._office.chats.opened()), recent))
+
+    async def say_last_reply(self, spoken: str) -> None:
+        if session := await self._session(spoken):
+            self._say(reports.gist(session, await asyncio.to_thread(last_reply, session)))
+
+    async def resume(self, spoken: str) -> None:
+        if session := await self._session(spoken):
+            self._move(self._office.chats.resume(session))
+
+    async def catch_up(self, asked: bool) -> None:
+        """Unless the caller has `asked`, it is only offered."""
+        chat = self._mouth.chat
+        newer = await self._office.chats.moved_on(chat, self._office.sessions)
+
+        def fork_again() -> None:
+            assert newer
+            self._office.chats.catch_up(chat, newer)
+            self._say("Caught up with the terminal.")
+
+        if newer and asked:
+            fork_again()
+        elif newer and chat is self._mouth.chat:
+            self.ask("This session has moved on in the terminal. Shall I catch up with it?", fork_again)
+        elif asked:
+            self._say("There is nothing to catch up with.")
+
+    def _candidates(self, spoken: str) -> list[tuple[str, float]]:
+        if spoken not in self._likely:
+            ranked = sounds_like(spoken.removeprefix("the "), self.projects)
+            self._likely = {spoken: [(name, likeness) for name, likeness in ranked if likeness >= _PERHAPS]}
+        return self._likely[spoken]
+
+    def _offer(self, names: Sequence[str]) -> None:
+        if names:
+            question = f"Did you mean {say_name(names[0])}?"
+            self.ask(question, lambda: self._open(names[0]), lambda: self._offer(names[1:]))
+        else:
+            self._say(f"I know no such project. {reports.projects(self.projects)}")
+
+    def _open(self, name: str) -> None:
+        if chat := self._office.chats.for_project(name):
+            self._move(chat)
+        else:
+            self._say("That project's folder is gone.")
+
+    async def _session(self, spoken: str) -> Session | None:
+        found: list[Session] = []
+        if (sessions := self._office.sessions) and spoken in ("last", "latest", "most recent"):
+            found = await asyncio.to_thread(sessions.recent, "", 1)
+        elif sessions:
+            found = await asyncio.to_thread(sessions.best_match, spoken)
+        if not found:
+            self._say(f"I found no session about {spoken}.")
+        return next(iter(found), None)
+
+    def _say(self, text: str) -> None:
+        self._mouth.say(text)

@@ -1,0 +1,59 @@
+"""Writes a dictated note down word for word. It needs no model."""
+
+import asyncio
+
+from gateway.audio import cues
+from gateway.call.mouth import Mouth
+from gateway.chats import notes
+from gateway.chats.chat import Chat
+from gateway.chats.store import State, Turn
+from gateway.errors import SpokenError
+from gateway.floor.actions import Dictated
+
+
+class NoteTaker:
+    def __init__(self, mouth: Mouth, tasks: asyncio.TaskGroup) -> None:
+        self._mouth, self._tasks = mouth, tasks
+        # The note so far. It is stored as unfinished words, so that a crash loses none.
+        self._turn: Turn | None = None
+
+    def take(self, note: Dictated) -> None:
+        mouth, chat, turn = self._mouth, self._mouth.chat, self._turn
+        if not turn and note.state == "open":
+            if note.text:
+                mouth.cue(cues.TAKEN)
+            else:
+                mouth.say("Go ahead.", repeatable=False)
+        turn = turn or Turn(chat.id, "", State.UNFINISHED)
+        self._turn = turn if note.state == "open" else None
+        mouth.hold_replies(note.state == "open")
+        if note.text:
+            turn.transcript = note.text
+            chat.save(turn)
+        if note.state == "cancelled" or (note.state == "ended" and not note.text):
+            mouth.say("No note was saved.")
+        elif note.state != "open" and note.text:
+            self._tasks.create_task(self._file(chat, turn, unfinished=note.state == "cut_off"))
+
+    async def _file(self, chat: Chat, turn: Turn, unfinished: bool) -> None:
+        settings = chat.settings
+        try:
+            file = await asyncio.to_thread(
+                notes.save_note, chat.folder, settings.save_path, turn.transcript, unfinished
+            )
+        except Exception as error:
+            chat.fail(turn, SpokenError.of(error))
+            return
+        if unfinished:
+            chat.keep_news(
+                SpokenError("Your last note was cut off. I saved what I had, marked as unfinished.")
+            )
+        else:
+            turn.state, turn.reply = State.DONE, f"Saved the note as `{settings.save_path}/{file.name}`."
+            chat.save(turn)
+            count = len(turn.transcript.split())
+            self._mouth.say(f"Saved the note, {count} word{'s' * (count != 1)}.")
+        try:
+            await chat.keeper.keep(settings)
+        except SpokenError as error:
+            chat.keep_news(error)

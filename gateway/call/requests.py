@@ -1,0 +1,52 @@
+"""The caller's words on their way into the chat's queue."""
+
+from gateway.call.mouth import Mouth
+from gateway.call.operator import Operator
+from gateway.chats.store import State, Turn
+from gateway.errors import SpokenError
+from gateway.floor.commands import refuses, steering_in, without_call_back
+
+
+class Requests:
+    def __init__(self, mouth: Mouth, operator: Operator) -> None:
+        self._mouth, self._operator = mouth, operator
+        # It stays here once withdrawn, until the whole request takes its place.
+        self._draft: Turn | None = None
+
+    def ask(self, text: str, draft: bool) -> Turn | None:
+        """None where the words went to the running turn."""
+        chat, withdrawn, self._draft = self._mouth.chat, self._draft, None
+        pending = chat.consent.pending
+        refused = pending if refuses(text) else None
+        if chat.running and not withdrawn and (steering := text if refused else steering_in(text)):
+            chat.steer(steering, refusing=refused.approval.id if refused else None)
+            self._mouth.say("Left undone, and I've passed that on." if refused else "I've passed that on.")
+            return None
+        request = without_call_back(text)
+        turn = chat.submit(request, draft=draft, replaces=withdrawn)
+        self._draft = turn if draft else None
+        if turn is not chat.queue[0]:
+            # That it is owed to the caller must outlast a crash, though it has not begun.
+            chat.save(turn)
+            self._mouth.say("That's next in line.", repeatable=False)
+        if request != text:
+            self._operator.promise_call_back()
+        return turn
+
+    def keep_unfinished(self, text: str) -> None:
+        withdrawn, self._draft = self._draft, None
+        self._mouth.chat.submit(text, State.UNFINISHED, replaces=withdrawn)
+
+    def confirm(self) -> None:
+        draft, self._draft = self._draft, None
+        if draft and draft.draft:
+            self._mouth.chat.confirm(draft)
+
+    def withdraw(self) -> None:
+        if self._draft and self._draft.draft:
+            self._mouth.chat.withdraw(self._draft)
+
+    def misheard(self, error: Exception) -> None:
+        chat = self._mouth.chat
+        failure = SpokenError("I could not make that out, so please say it again.", repr(error))
+        chat.fail(chat.submit("", State.TRANSCRIBING), failure)

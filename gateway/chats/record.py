@@ -1,0 +1,100 @@
+"""What is written down about one chat. Each change is stored, then told to those who follow it."""
+
+import logging
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gateway.agents.agent import AgentEvent, MessageEnded, Text, ToolUsed
+from gateway.chats.events import Audience, Changed, ChatEvent, News, Reset, Updated
+from gateway.chats.options import ChatSettings
+from gateway.chats.store import ChatRow, Origin, Store, Turn
+from gateway.errors import SpokenError
+
+log = logging.getLogger(__name__)
+
+_KEPT_TOOLS, _SUBJECT_CHARACTERS = 200, 300
+
+
+class Record:
+    def __init__(
+        self, row: ChatRow, store: Store, listening: Audience[Turn, ChatEvent], watching: Audience[str, News]
+    ) -> None:
+        self.id, self.name, self.folder = row.id, row.name, Path(row.folder)
+        self.row, self.store = row, store
+        self.settings = ChatSettings.stored(row.settings)
+        self.listening, self.watching = Audience(listening), Audience(watching)
+
+    def settings_for(self, turn: Turn) -> ChatSettings:
+        return self.settings.changed(turn.overrides) if turn.overrides else self.settings
+
+    def configure(self, changes: Mapping[str, Any]) -> None:
+        """Raises ValidationError."""
+        settings = self.settings.changed(changes)
+        self.row = self.store.save_chat(
+            replace(self.row, settings=settings.model_dump(exclude_defaults=True))
+        )
+        self.settings = settings
+        self.announce(Updated())
+
+    def update(self, **fields: Any) -> None:
+        self.row = self.store.save_chat(replace(self.row, **fields))
+
+    def touch(self) -> None:
+        self.update(last_active=time.time())
+
+    def reset(self, origin: Origin | None = None) -> None:
+        """Later turns get a new session: an empty one, or a new fork of `origin`."""
+        kept = self.row.origin and replace(self.row.origin, path="")
+        last = max((turn.id for turn in self.store.turns(self.id, 1)), default=0)
+        self.update(session_id=str(uuid.uuid4()), context_from=last, origin=origin or kept)
+        self.announce(Reset())
+
+    def announce(self, news: News) -> None:
+        self.watching.tell(self.id, news)
+
+    def keep_news(self, error: SpokenError) -> None:
+        """For a failure that no reply is there to carry."""
+        log.warning(error.sentence)
+        log.debug(error.detail)
+        if error.sentence not in self.row.news:
+            self._set_news(f"{self.row.news} {error.sentence}".strip())
+            self.announce(Updated())
+
+    def take_news(self) -> str:
+        if news := self.row.news:
+            self._set_news("")
+        return news
+
+    def save(self, turn: Turn) -> None:
+        try:
+            self.store.save(turn)
+        except SpokenError as error:
+            log.error("Turn %d could not be saved: %s", turn.id, error.detail)
+        self.listening.tell(turn, Changed())
+
+    def say(self, turn: Turn, sentence: str) -> None:
+        """Adds a sentence of the gateway's own to the reply."""
+        for event in (MessageEnded(), Text(sentence), MessageEnded()):
+            self.take(turn, event)
+
+    def take(self, turn: Turn, event: AgentEvent) -> None:
+        match event:
+            case Text(delta):
+                turn.reply += delta
+            case MessageEnded() if turn.reply and not turn.reply.endswith("\n\n"):
+                self.take(turn, Text("\n\n"))
+            case ToolUsed(name, subject):
+                event = ToolUsed(name, subject[:_SUBJECT_CHARACTERS])
+                turn.tools = [*turn.tools, event][-_KEPT_TOOLS:]
+        self.listening.tell(turn, event)
+
+    def _set_news(self, news: str) -> None:
+        self.row = replace(self.row, news=news)
+        try:
+            self.store.save_chat(self.row)
+        except SpokenError as error:
+            log.error("A chat could not be saved: %s", error.detail)

@@ -1,0 +1,45 @@
+"""The socket that HTTP listens on, and uvicorn behind it."""
+
+import contextlib
+import socket
+from collections.abc import Iterator
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from gateway.api.guard import MAX_BODY_BYTES
+from gateway.errors import StartError
+
+
+class HttpServer(uvicorn.Server):
+    def __init__(self, app: ASGIApp) -> None:
+        super().__init__(
+            uvicorn.Config(
+                app,
+                lifespan="off",
+                ws="websockets-sansio",
+                ws_max_size=MAX_BODY_BYTES,
+                ws_per_message_deflate=False,
+                ws_ping_interval=5,
+                ws_ping_timeout=5,
+                log_config=None,
+                access_log=False,
+                timeout_graceful_shutdown=2,
+            )
+        )
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are ours, since the calls must say goodbye before HTTP stops."""
+        yield
+
+
+def bind(host: str, port: int) -> socket.socket:
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except (OSError, TypeError) as error:
+        listener.close()
+        raise StartError(f"Cannot listen on VOICE_HOST {host}, VOICE_PORT {port}: {error}.") from error
+    return listener
