@@ -11,8 +11,6 @@ from gateway.call.models import Models
 from gateway.call.reply import Spoken
 from gateway.speech.choice import VoiceChoice
 from gateway.speech.order import PATIENCE_S
-from gateway.speech.piper_voices import PiperVoices
-from gateway.speech.voices import Voices
 from signaling.line import RATE, Pcm
 
 T = TypeVar("T")
@@ -31,15 +29,11 @@ class Speaker:
         models: Models,
         playout: Playout[Spoken],
         on_sound: Callable[[Spoken], None],
-        choice: Callable[[], VoiceChoice] = VoiceChoice,
-        on_fallback: Callable[[Spoken], None] = lambda _: None,
+        choice: Callable[[], VoiceChoice],
+        on_fallback: Callable[[Spoken], None],
     ) -> None:
         self._models, self._playout, self._choice = models, playout, choice
         self._on_sound, self._on_fallback = on_sound, on_fallback
-        self._voices: Voices = getattr(models, "voices", None) or Voices(
-            PiperVoices(getattr(models, "voice"), ""),  # noqa: B009
-            models.speaking,
-        )
         self._changed = asyncio.Event()
         self._phrase = Spoken()
         self._rendering: asyncio.Task[None] | None = None
@@ -64,7 +58,7 @@ class Speaker:
             self._rendering = None
 
     async def _render(self) -> None:
-        await self._voices.render(self, self._choice())
+        await self._models.voices.render(self, self._choice())
         self._phrase.complete = True
 
     @property

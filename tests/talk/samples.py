@@ -4,6 +4,7 @@ import io
 
 import av
 
+from signaling.line import Pcm
 from signaling.media.pcm import to_frame
 
 # Container, codec, sample rate and layout.
@@ -25,17 +26,18 @@ FORMATS = {
 _OPTIONS = {"mp4": {"movflags": "empty_moov", "frag_duration": "500000"}, "webm": {"live": "1"}}
 
 
-def encode(samples, kind="wav"):
+def encode(samples: Pcm, kind: str = "wav") -> bytes:
     container, codec, rate, layout = FORMATS[kind]
     with av.open(file := io.BytesIO(), "w", container, container_options=_OPTIONS.get(container)) as writer:
         stream = writer.add_stream(codec, rate, {"strict": "experimental"}, layout=layout)
+        assert isinstance(stream, av.AudioStream)
         frame = to_frame(samples)
         frame.pts = 0
         writer.mux([*stream.encode(frame), *stream.encode(None)])
     return file.getvalue()
 
 
-def amr(seconds, wideband=False):
+def amr(seconds: float, wideband: bool = False) -> bytes:
     """RFC 4867, section 5: frames of the lowest mode, with every bit zero. av has no encoder for them."""
     header, frame = (b"#!AMR-WB\n", bytes(17)) if wideband else (b"#!AMR\n", bytes(12))
     return header + (b"\x04" + frame) * round(50 * seconds)

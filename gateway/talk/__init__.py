@@ -1,0 +1,1 @@
+"""Push-to-talk: recordings and typed text in, replies as audio files out."""

@@ -1,0 +1,43 @@
+"""From a turn's reply to the phrases of its reading."""
+
+from gateway.agents.agent import MessageEnded, Text
+from gateway.chats.chat import Chat
+from gateway.chats.events import Changed, ChatEvent
+from gateway.chats.store import State, Turn
+from gateway.speech.ear import NOTHING_TO_READ, Ear, Phrase
+from gateway.talk.reading import Reading
+
+
+async def follow(chat: Chat, turn: Turn, reading: Reading) -> None:
+    """Gives the reading each phrase as the agent writes it, until the turn ends."""
+    ear = Ear()
+
+    def take(each: Turn, event: ChatEvent) -> None:
+        if each is not turn or reading.written.is_set():
+            return
+        match event:
+            case Text(delta):
+                reading.add(ear.feed(delta))
+            case MessageEnded():
+                reading.add(ear.flush())
+            case Changed() if not turn.state.open:
+                finish(reading, turn, ear.flush())
+
+    with chat.listening(take):
+        take(turn, Text(turn.reply))
+        take(turn, Changed())
+        await reading.written.wait()
+
+
+def phrases_of(turn: Turn) -> list[Phrase]:
+    """Of an ended turn. Its notice is read apart, or a code block that a crash left open would swallow it."""
+    ear, answer = Ear(), turn.reply.removesuffix(turn.notice)
+    return [*ear.feed(answer), *ear.flush(), *ear.feed(turn.reply[len(answer) :]), *ear.flush()]
+
+
+def finish(reading: Reading, turn: Turn, last: list[Phrase]) -> None:
+    reading.add(last)
+    if not reading.chunks:
+        stopped = turn.state in (State.CANCELLED, State.UNFINISHED)
+        reading.add([Phrase("That was stopped." if stopped else NOTHING_TO_READ, len(turn.reply))])
+    reading.end()
