@@ -14,7 +14,7 @@ class LentTools:
     rpc: PiRpc
 
     def __init__(self, on_exit: Callable[[str], None]) -> None:
-        # Those of the running turn. Between turns, no tool can be used.
+        # Those of the running turn. Between turns, nothing that a tool asks is allowed.
         self.dialogs: Dialogs | None = None
         self._on_exit = on_exit
         self._ids = itertools.count()
@@ -28,8 +28,6 @@ class LentTools:
         return await self._ask("offer")
 
     async def use(self, name: str, arguments: Record) -> Record:
-        if not self.dialogs:
-            raise RpcError("The turn is over.")
         return await self._ask("use", name=name, arguments=arguments)
 
     async def stop(self) -> None:

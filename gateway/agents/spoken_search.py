@@ -43,7 +43,7 @@ def _words(text: str) -> list[str]:
 
 @functools.lru_cache(2**16)
 def _stem(word: str) -> str:
-    return re.sub(r"(?<=...)(ies|ied|ying|y|ing|es|ed|e|s)$", "", word)
+    return re.sub(r"(?<=...)(ies|ied|ying|y|ing|ers?|es|ed|e|s)$", "", word)
 
 
 def _likeness(word: str, known: list[str]) -> float:

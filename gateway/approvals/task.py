@@ -5,7 +5,6 @@ import itertools
 import os
 import re
 import subprocess
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from platformdirs import user_config_path
 
 from gateway.agents.agent import Proposal
 from gateway.agents.homes import claude_home, pi_home
+from gateway.secret_files import fold
 
 _GUARDED_NAME = re.compile(
     "|".join(
@@ -65,9 +65,7 @@ def _real(path: Path) -> Path:
 
 
 def _folded(path: Path) -> Path:
-    """One spelling for all those that a case-insensitive file system takes for the same."""
-    spelling = unicodedata.normalize("NFKC", str(path)).casefold()
-    return Path("".join(char for char in spelling if unicodedata.category(char) != "Cf"))
+    return Path(fold(str(path)))
 
 
 def _guarded_places(root: Path, path: Path) -> Iterator[Path]:
@@ -75,7 +73,7 @@ def _guarded_places(root: Path, path: Path) -> Iterator[Path]:
     places = [pi_home(), claude_home(), user_config_path("orderwire"), *_git_places(root)]
     for folder in path.parents:
         if folder.is_relative_to(root) and folder.is_dir():
-            places += (entry for entry in folder.iterdir() if _GUARDED_NAME.fullmatch(entry.name.casefold()))
+            places += (entry for entry in folder.iterdir() if _GUARDED_NAME.fullmatch(fold(entry.name)))
     for place in places:
         yield place
         if place.suffix.lower() == ".md":

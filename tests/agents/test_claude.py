@@ -1,0 +1,111 @@
+"""What only Claude Code does. test_contract.py has the rest."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gateway.agents import claude, kinds
+from gateway.agents.kinds import Agents
+from gateway.agents.pi import PiSetup
+from gateway.agents.pi_install import pi_command
+from gateway.errors import SpokenError
+from tests.agents.asking import ask
+from tests.harness.scripted_model import Answer
+
+
+@pytest.fixture
+def kind():
+    return "claude"
+
+
+def stray_attempts():
+    """This network's count of connections that led nowhere, and of datagrams, such as DNS queries."""
+    rows = [line.split() for line in Path("/proc/net/snmp").read_text().splitlines()]
+    counts = {
+        names[0] + name: int(value)
+        for names, values in zip(rows[::2], rows[1::2], strict=True)
+        for name, value in zip(names[1:], values[1:], strict=True)
+    }
+    return counts["Ip:OutNoRoutes"] + counts["Tcp:AttemptFails"] + counts["Udp:OutDatagrams"]
+
+
+@pytest.fixture
+def ran_in_own_network(request, need):
+    """Runs the test again where there is only loopback. False when this is that run."""
+    if "OWN_NETWORK" in os.environ:
+        return False
+    pi_command()
+    unshare = [need("unshare"), "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    again = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--no-skips",
+        "-p",
+        "no:cacheprovider",
+        request.node.nodeid,
+    ]
+    command = [*unshare, "sh", "-c", f'{need("ip")} link set lo up && exec "$@"', "sh", *again]
+    subprocess.run(command, cwd=request.config.rootpath, env=os.environ | {"OWN_NETWORK": "1"}, check=True)
+    return True
+
+
+async def test_a_login_alone_is_enough_and_only_the_model_is_contacted(
+    ran_in_own_network, agent, model, monkeypatch
+):
+    if ran_in_own_network:
+        return
+    agents = Agents(PiSetup(pi_command()))
+    model.answers(Answer(tool="git_log"), "It doubles the delay.")
+    assert await ask(agent, 1, "What changed?") == "It doubles the delay."
+    await agent.close()
+    assert stray_attempts() == 0
+
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert await agents.default_kind() is None
+    login = {
+        "accessToken": "made-up",
+        "expiresAt": 2**43,
+        "scopes": ["user:inference"],
+        "subscriptionType": "pro",
+    }
+    Path(os.environ["CLAUDE_CONFIG_DIR"], ".credentials.json").write_text(
+        json.dumps({"claudeAiOauth": login})
+    )
+    assert await agents.default_kind() == "claude"
+    assert await ask(agent, 2, "What changed?") == "It doubles the delay."
+    await agent.close()
+    assert stray_attempts() == 0
+
+    with pytest.raises(OSError, match="unreachable"):
+        socket.create_connection(("192.0.2.1", 443))
+    assert stray_attempts() > 0
+
+
+async def test_the_model_and_the_effort_hold_for_one_request(agent, model):
+    await ask(agent, 1, "Hello", model="anthropic/claude-sonnet-4-6", thinking="high")
+    await ask(agent, 2, "Again")
+    chosen, default = (prompt.body for prompt in model.prompts)
+    assert (chosen["model"], chosen["output_config"]["effort"]) == ("claude-sonnet-4-6", "high")
+    assert default["model"] != chosen["model"]
+    assert model.prompts[-1].texts("user") == ["Hello", "Again"]
+
+
+async def test_without_the_extra_it_says_how_to_get_it(agent, monkeypatch):
+    for module in (claude, kinds):
+        monkeypatch.setattr(module, "claude_program", lambda: None)
+    assert await Agents(PiSetup(pi_command())).default_kind() is None
+    with pytest.raises(SpokenError, match="not installed") as failure:
+        await agent.start()
+    assert "--extra claude" in failure.value.detail
+
+
+def test_the_sdk_is_not_imported_until_it_is_used():
+    check = "import sys, gateway.agents.kinds; sys.exit('claude_agent_sdk' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
