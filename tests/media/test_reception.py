@@ -23,7 +23,7 @@ def after(silent_ms, reception=None):
         pytest.param(4000, 1, 65_500, [], id="a straggler"),
     ],
 )
-def test_only_a_long_hole_in_the_sequence_is_an_outage(silent_ms, source, sequence, signals):
+def test_only_a_long_hole_in_the_sequence_is_a_tunnel(silent_ms, source, sequence, signals):
     reception = after(silent_ms)
     reception.arrived(source, sequence)
     assert reception.signals() == signals
@@ -43,3 +43,13 @@ def test_a_sender_known_to_suppress_silence_is_in_a_tunnel_only_when_it_times_ou
     assert reception.signals() == []
     reception.timed_out(10)
     assert reception.signals() == [Outage(10_000)]
+
+
+@pytest.mark.parametrize(("sequences", "signals"), [([1, 4, 5], [Outage(40)]), ([1, 4, 3, 2, 5], [])])
+def test_lost_packets_are_reported_and_overtaken_ones_are_not(sequences, signals):
+    reception = Reception()
+    for sequence in sequences:
+        reception.arrived(1, sequence)
+    for _ in range(20):
+        reception.tick()
+    assert reception.signals() == signals
