@@ -101,6 +101,20 @@ def phone(
 
 
 @app.command()
+def sessions(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID | WORDS...]", help="A session to open, or a search.")
+    ] = None,
+) -> None:
+    """List recent pi and Claude Code sessions, and open one as a call page."""
+    from gateway import sessions_command
+    from gateway.settings import load_settings
+
+    with _plain_errors():
+        sessions_command.sessions(load_settings(), words or [])
+
+
+@app.command()
 def edit(
     chat: Annotated[str, typer.Argument(metavar="PROJECT", help="A project's name, or a chat's id.")],
     mode: Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")],

@@ -15,11 +15,14 @@ from gateway import state
 from gateway.agents.agent import Agent
 from gateway.agents.kinds import Agents
 from gateway.agents.sessions import Sessions
+from gateway.api import audio as audio_api
 from gateway.api import calls as calls_api
 from gateway.api import chats as chats_api
 from gateway.api import page as page_api
 from gateway.api import pairing as pairing_api
 from gateway.api import sessions as sessions_api
+from gateway.api import talk as talk_api
+from gateway.api import voices as voices_api
 from gateway.api.app import create_app
 from gateway.api.guard import Guard
 from gateway.awake import keep_awake
@@ -38,6 +41,7 @@ from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, download, load_
 from gateway.phone.codes import Codes
 from gateway.phone.reach import Reach, loopback_for
 from gateway.settings import Settings, load_settings, words_file
+from gateway.talk.talk import Talk
 from gateway.workers import WorkerThreads
 from signaling.line import Line
 
@@ -102,10 +106,14 @@ async def _serve(
     address, port = listener.getsockname()[:2]
     reach = Reach(settings, load_settings, (address, port))
     signalled, stopped = asyncio.Semaphore(0), asyncio.Event()
+    talk = Talk(chats, models, folder, words_file())
     app = create_app(
         page_api.router(),
         chats_api.router(chats, sessions, stopped),
         sessions_api.router(chats, sessions),
+        talk_api.router(chats, talk),
+        audio_api.router(talk.shelf),
+        voices_api.router(models.voices, talk),
         calls_api.router(switchboard, chats, lambda: reach.network),
         pairing_api.router(reach, Codes(folder), token),
     )
@@ -115,7 +123,7 @@ async def _serve(
     gc.freeze()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signalled.release)
-    async with reach.running(), chats.running(), asyncio.TaskGroup() as tasks:
+    async with reach.running(), chats.running(), asyncio.TaskGroup() as tasks, talk.running():
         awake = tasks.create_task(keep_awake(lambda: switchboard.in_use or bool(chats.at_work())))
         async with switchboard.running():
             listener.listen()

@@ -19,7 +19,7 @@ from gateway.chats.chat import Chat
 from gateway.chats.events import Changed, ChatEvent, Speaking
 from gateway.chats.store import State, Turn
 from gateway.floor.events import Event, PhraseBegan, VoiceEnded
-from gateway.speech.ear import for_the_ear
+from gateway.speech.ear import NOTHING_TO_READ, for_the_ear
 from signaling.line import FRAME_MS, Pcm
 
 # How long the next call opens with a result, and with the rest of a reply that a hang-up cut short.
@@ -113,7 +113,7 @@ class Mouth:
             case Changed() if reply:
                 del self._writing[turn.id]
                 if not reply.has_words:
-                    self.say("The answer had nothing in it to read out.")
+                    self.say(NOTHING_TO_READ)
                 self._store_heard(reply)
         self._keep_floor_told()
 
