@@ -4,6 +4,7 @@ import asyncio
 import collections
 import contextlib
 import functools
+import os
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,8 +46,10 @@ class Launch:
             prompt += f"\n\n<project_instructions>\n{self.instructions}\n</project_instructions>"
         # A snapshot would keep the prompt of the mode, or of the terminal, in which the session began.
         options: dict[str, Any] = {"system_prompt": {"type": "custom", "prompt": prompt, "snapshot": False}}
+        # With none named, a session would go on with the model of its last turn.
+        model = self.model or os.environ.get("ANTHROPIC_MODEL") or "default"
         # pi's name for the same model works too, so that one alias serves both agents.
-        options["model"] = self.model and self.model.removeprefix("anthropic/")
+        options["model"] = model.removeprefix("anthropic/")
         if self.thinking in (None, "off"):
             # Its largest models cannot stop thinking. They can only be brief about it.
             return options | {"thinking": {"type": "disabled"}, "effort": "low"}

@@ -1,7 +1,8 @@
 """Reads what a list needs from the two ends of a session file, whatever its size or state."""
 
+import contextlib
 import json
-import mmap
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ CALL_TITLE = "Orderwire call"
 
 _HEAD_BYTES = (2**14, 2**17, 2**21)
 _TAIL_BYTES = 2**16
-_REPLY_SEARCH_BYTES = 2**25
+_REPLY_SEARCH_BYTES = (2**18, 2**24)
 _MAX_TITLE_CHARS = 120
 
 
@@ -91,19 +92,14 @@ def last_reply_in(path: Path) -> str:
 
 
 def _assistant_entries(path: Path) -> Iterator[Any]:
-    """The last first."""
-    try:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            first, end = max(0, len(data) - _REPLY_SEARCH_BYTES), len(data)
-            while (found := data.rfind(b'"assistant"', first, end)) >= 0:
-                end = data.rfind(b"\n", 0, found) + 1
-                data.seek(end)
-                try:
-                    yield json.loads(data.readline())
-                except (ValueError, RecursionError):
-                    continue
-    except (OSError, ValueError):
-        return
+    """The last first. It starts again from the end when it has to look further back."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        for reach in _REPLY_SEARCH_BYTES:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - reach))
+            for line in reversed(file.read(reach).split(b"\n")):
+                if b'"assistant"' in line:
+                    with contextlib.suppress(ValueError, RecursionError):
+                        yield json.loads(line)
 
 
 def _read_head(file: BinaryIO) -> tuple[bytes, str]:

@@ -55,7 +55,7 @@ def covered_by_task(proposal: Proposal, project: Path) -> bool:
             return False
         places = _guarded_places(root, path)
         return not any(_folded(path).is_relative_to(_folded(_real(place))) for place in places)
-    except (OSError, subprocess.TimeoutExpired):
+    except (OSError, ValueError, RecursionError, subprocess.TimeoutExpired):
         return False
 
 

@@ -41,6 +41,15 @@ export function compileRegex(pattern: string, ignoreCase: boolean): RegExp {
   return compile(source, flags, "regular expression");
 }
 
+/**
+ * A test of a whole file that passes wherever `regex` matches one of its lines. There is none for a pattern
+ * that could be misled by the neighbouring lines, or could run on through all of them.
+ */
+export function anyLine(regex: RegExp): RegExp | undefined {
+  const seesFurther = /\(\?(?:<?!|[ims-])|\[\^|\\[WDP]|\\s\\S|\\S\\s|\|\\[ns]/.test(regex.source);
+  return seesFurther ? undefined : new RegExp(regex, `${regex.flags}m`);
+}
+
 const WILDCARDS: Record<string, string> = { "**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };
 
 function globSource(glob: string): string {

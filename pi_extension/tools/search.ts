@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { Type } from "typebox";
 import { boundedMatch, startBudget } from "./budget.ts";
 import { fence } from "./fence.ts";
-import { compileRegex } from "./patterns.ts";
+import { anyLine, compileRegex } from "./patterns.ts";
 import { MAX_TEXT_MB, readText, splitLines, type Text } from "./text.ts";
 import { optionalText, type Project, readingTool } from "./tool.ts";
 import { walk } from "./walk.ts";
@@ -47,9 +47,11 @@ function excerpt(line: string, at: number): string {
 }
 
 function* matchesIn(files: File[], regex: RegExp): Generator<string> {
+  // Most files have no match, and cutting them into lines is most of the work.
+  const sieve = anyLine(regex);
   for (const { path, text, cut } of files) {
     let number = 0;
-    for (const line of splitLines(text)) {
+    for (const line of sieve?.test(text) === false ? [] : splitLines(text)) {
       number++;
       const at = line.search(regex);
       if (at >= 0) yield `${path}:${number}: ${excerpt(line, at)}`;

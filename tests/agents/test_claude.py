@@ -98,6 +98,7 @@ async def test_the_model_and_the_effort_hold_for_one_request(agent, model):
 
 
 async def test_without_the_extra_it_says_how_to_get_it(agent, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
     for module in (claude, kinds):
         monkeypatch.setattr(module, "claude_program", lambda: None)
     assert await Agents(PiSetup(pi_command())).default_kind() is None

@@ -140,3 +140,10 @@ async def test_awkward_files_and_patterns_neither_hang_nor_flood(repo):
     assert note == "[Only the first 8 MB of huge.min.js were searched.]"
     assert "takes too long" in await repo.use("grep_search", pattern="^(a+)+$")
     assert "takes too long" in await repo.use("glob_find", pattern="*a" * 20 + "b")
+
+
+async def test_a_pattern_sees_one_line_at_a_time(folder):
+    folder.write({"a.txt": "one\r\ntwo\r\nthree\r\n"})
+    for pattern in ("^two$", r"two(?!\s)", r"(?<!\s)two", r"\Atwo\Z", "(?i)^TWO", "^t[^h]*$"):
+        assert await folder.lines("grep_search", pattern=pattern) == ["a.txt:2: two"]
+    assert await folder.use("grep_search", pattern=r"one\s+two") == "No matches."
