@@ -34,7 +34,7 @@ class Network:
     def public_address_of(self, local: str) -> str | None:
         return (
             self.public_address
-            if self.public_address and _family(self.public_address) == _family(local)
+            if self.public_address and family(self.public_address) == family(local)
             else None
         )
 
@@ -50,7 +50,7 @@ class Network:
         for first in random.SystemRandom().sample(firsts, min(len(firsts), _BIND_TRIES)):
             with contextlib.ExitStack() as opened:
                 socks = [
-                    opened.enter_context(socket.socket(_family(address), socket.SOCK_DGRAM))
+                    opened.enter_context(socket.socket(family(address), socket.SOCK_DGRAM))
                     for _ in range(count)
                 ]
                 try:
@@ -65,5 +65,5 @@ class Network:
         raise OSError(errno.EADDRINUSE, "Every media port is taken")
 
 
-def _family(address: str) -> socket.AddressFamily:
+def family(address: str) -> socket.AddressFamily:
     return socket.AF_INET6 if ":" in address else socket.AF_INET

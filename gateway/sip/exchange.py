@@ -1,0 +1,221 @@
+"""Takes SIP calls to the switchboard, and rings the owner."""
+
+import asyncio
+import contextlib
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+from sipmessage import Request
+
+from gateway.call.switchboard import Switchboard
+from gateway.chats.chat import Chat
+from gateway.chats.chats import Chats
+from gateway.errors import SpokenError, StartError
+from gateway.sip import certificates
+from gateway.sip.door import Door, caller_id, caller_of
+from gateway.sip.ledger import Ledger
+from gateway.sip.owner import Owner
+from gateway.sip.pin import MAX_WAITING, PinGate
+from gateway.sip.settings import SipSettings
+from gateway.sip.trunk import Trunk
+from gateway.speech.voices import Voices
+from signaling.network import Network
+from signaling.sip.agent import UserAgent
+from signaling.sip.flow import Clock, Flow, host_port
+from signaling.sip.line import SipLine
+from signaling.sip.messages import RefusedError, uri_in
+
+log = logging.getLogger(__name__)
+
+RINGING = "ringing"
+CONNECTED = "connected"
+_RING_LIMIT_S = 45
+
+
+class SipStatus(BaseModel):
+    listening: list[str] = Field(description="As in VOICE_SIP_LISTEN. Empty when SIP is off.")
+    registered: bool | None = Field(description="With the trunk. Null when it is not to register.")
+    trunk_problem: str
+    softphone_registered: bool
+    can_ring: bool
+    last_ring: str = Field(description="`ringing`, `connected`, or why the latest outgoing call failed.")
+    dialogs: int
+    transactions: int
+    connections: int
+
+
+class Exchange:
+    def __init__(
+        self,
+        settings: SipSettings,
+        switchboard: Switchboard,
+        chats: Chats,
+        voices: Voices,
+        network: Network,
+        state_dir: Path,
+        clock: Clock | None = None,
+    ) -> None:
+        """Raises StartError. `clock` times the signalling."""
+        self._settings, self._switchboard, self._chats = settings, switchboard, chats
+        self._clock = clock or asyncio.get_running_loop()
+        self._identity = certificates.identity(settings, state_dir)
+        self._ledger, self._trunk = Ledger(state_dir / "sip.json"), Trunk(settings)
+        self._gate = PinGate(settings.voice_sip_pin, voices, self._ledger) if settings.voice_sip_pin else None
+        self._door = Door(settings, self._trunk, self._clock, self._let_in)
+        trust, timeout_s = certificates.trust(settings), settings.voice_sip_media_timeout
+        self._agent = UserAgent(self._door, self._clock, network, trust, self._trunk.owns, timeout_s)
+        owner = Owner.address(settings, self._trunk) if settings.voice_sip_listen else None
+        self._owner = Owner(owner, settings, self._trunk, self._door.registrar) if owner else None
+        self._tasks: set[asyncio.Task[object]] = set()
+        # Calls that are not yet through to the switchboard, by their pool.
+        self._waiting = Counter[str]()
+        self._open, self._last_ring = False, ""
+
+    @property
+    def can_ring(self) -> bool:
+        return bool(self._owner)
+
+    def status(self) -> SipStatus:
+        transports, core = self._agent.transports, self._agent.core
+        return SipStatus(
+            listening=[f"{transport}:{host_port(address)}" for transport, address in transports.listening],
+            registered=bool(self._trunk.flow) if self._trunk.registers and transports.listening else None,
+            trunk_problem=self._trunk.problem if transports.listening else "",
+            softphone_registered=bool(self._door.registrar.binding),
+            can_ring=self.can_ring,
+            last_ring=self._last_ring,
+            dialogs=len(core.legs),
+            transactions=len(core.transactions),
+            connections=transports.connections,
+        )
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with contextlib.AsyncExitStack() as stack:
+            try:
+                await stack.enter_async_context(
+                    self._agent.running(self._settings.voice_sip_listen, self._identity)
+                )
+            except OSError as error:
+                raise StartError(f"VOICE_SIP_LISTEN: cannot listen on {error}.") from error
+            if listening := self.status().listening:
+                log.info("SIP listens on %s", ", ".join(listening))
+                self._spawn(self._trunk.run(self._agent))
+            self._open = True
+            try:
+                yield
+            finally:
+                self._open = False
+                for task in self._tasks:
+                    task.cancel()
+                await asyncio.gather(*self._tasks, return_exceptions=True)
+                await self._trunk.unregister()
+
+    async def ring(self, chat: Chat) -> None:
+        """Dials the owner once, and returns when the dialling has begun. Raises SpokenError."""
+        if not self._owner:
+            raise SpokenError("I have no number to ring.", "Set VOICE_SIP_LISTEN and VOICE_SIP_OWNER.")
+        if self._last_ring == RINGING:
+            raise SpokenError("I am ringing you already.")
+        if not self._open or not self._switchboard.has_room(chat):
+            raise SpokenError("I could not ring you, as every line is taken.")
+        if len(self._ledger.in_last_hour("rings")) >= self._settings.voice_sip_rings_per_hour:
+            raise SpokenError(
+                "I have rung you as often as I may in an hour.", "See VOICE_SIP_RINGS_PER_HOUR."
+            )
+        self._ledger.add("rings")
+        self._last_ring = RINGING
+        try:
+            if not await self._ledger.save():
+                raise OSError("the count of rings could not be stored")
+            line, proved = await self._owner.dial(self._agent)
+        except BaseException as error:
+            self._last_ring = str(error) or "no answer"
+            if isinstance(error, OSError):
+                raise SpokenError("I could not ring you.", f"The cause: {self._last_ring}.") from error
+            raise
+        self._spawn(self._follow_ring(line, chat, proved))
+
+    async def _follow_ring(self, line: SipLine, chat: Chat, proved: bool) -> None:
+        limit = self._clock.call_later(_RING_LIMIT_S, line.release)
+        try:
+            answered = await line.established()
+            limit.cancel()
+            passed = await self._put_through(
+                line, None if proved else "outgoing", lambda: self._chats.get(chat.id)
+            )
+            unanswered = line.refusal or "no answer"
+            self._last_ring = (
+                CONNECTED if passed else "answered, but not put through" if answered else unanswered
+            )
+            log.info("The call to the owner: %s", self._last_ring)
+        except asyncio.CancelledError:
+            await line.hang_up()
+            raise
+
+    def _let_in(self, invite: Request, flow: Flow, proved: bool) -> None:
+        """Nothing that a caller is answered before the PIN depends on what they dialled."""
+        # A PBX dials our registered contact, and leaves the name that was dialled in the To.
+        names = [invite.uri.user, uri_in(invite.headers["To"]).user]
+
+        def find_chat() -> Chat | None:
+            named = (self._chats.for_project(name) for name in names if name)
+            return next(filter(None, named), None) or self._chats.most_recent()
+
+        caller, chat = caller_of(invite), find_chat() if proved else None
+        known = self._ledger.knows(caller) or (self._owner and caller == caller_id(self._owner.uri.user))
+        pool = None if proved else "known" if known else "strangers"
+        if proved and not chat:
+            raise RefusedError(404, ("Warning", '399 orderwire "There are no projects"'))
+        if pool and self._gate and self._gate.is_locked(pool):
+            log.warning("A SIP call was refused, after too many wrong PINs in the last hour")
+            raise RefusedError(480)
+        if (
+            not self._open
+            or not self._switchboard.has_room(chat)
+            or (pool and self._waiting[pool] >= MAX_WAITING)
+        ):
+            raise RefusedError(486)
+        line = self._agent.answer(invite, flow)
+
+        async def take() -> None:
+            try:
+                if (
+                    await self._put_through(line, pool, find_chat)
+                    and pool
+                    and caller not in ("", "anonymous")
+                ):
+                    self._ledger.remember(caller)
+                    await self._ledger.save()
+            finally:
+                self._waiting[pool or ""] -= 1
+
+        self._waiting[pool or ""] += 1
+        self._spawn(take())
+
+    async def _put_through(
+        self, line: SipLine, pool: str | None, find_chat: Callable[[], Chat | None]
+    ) -> bool:
+        """With a pool, the PIN comes first. The line is hung up unless it gets through."""
+        through = False
+        try:
+            if await line.established() and (not pool or not self._gate or await self._gate.ask(line, pool)):
+                chat = None if line.over else find_chat()
+                through = bool(chat and self._switchboard.connect(line, chat))
+        finally:
+            if not through:
+                await line.hang_up()
+        return through
+
+    def _spawn(self, work: Coroutine[Any, Any, object]) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._reap)
+
+    def _reap(self, task: asyncio.Task[object]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("SIP hit a fault", exc_info=error)
