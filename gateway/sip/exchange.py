@@ -27,6 +27,7 @@ from signaling.network import Network
 from signaling.sip.agent import UserAgent
 from signaling.sip.flow import Clock, Flow, host_port
 from signaling.sip.line import SipLine
+from signaling.sip.listeners import bind
 from signaling.sip.messages import RefusedError, uri_in
 
 log = logging.getLogger(__name__)
@@ -74,6 +75,10 @@ class Exchange:
         # Calls that are not yet through to the switchboard, by their pool.
         self._waiting = Counter[str]()
         self._open, self._last_ring = False, ""
+        try:
+            self._listeners = bind(settings.voice_sip_listen)
+        except OSError as error:
+            raise StartError(f"VOICE_SIP_LISTEN: cannot listen on {error}.") from error
 
     @property
     def can_ring(self) -> bool:
@@ -95,13 +100,7 @@ class Exchange:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with contextlib.AsyncExitStack() as stack:
-            try:
-                await stack.enter_async_context(
-                    self._agent.running(self._settings.voice_sip_listen, self._identity)
-                )
-            except OSError as error:
-                raise StartError(f"VOICE_SIP_LISTEN: cannot listen on {error}.") from error
+        async with self._agent.running(self._listeners, self._identity):
             if listening := self.status().listening:
                 log.info("SIP listens on %s", ", ".join(listening))
                 self._spawn(self._trunk.run(self._agent))

@@ -3,16 +3,17 @@
 import asyncio
 import contextlib
 import ssl
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 
 from sipmessage import Request, Response
 
 from signaling.network import Network
 from signaling.sip.core import Core, Door
 from signaling.sip.digest import Credentials
-from signaling.sip.flow import Address, Clock, Flow
+from signaling.sip.flow import Clock, Flow
 from signaling.sip.latch import Latch
 from signaling.sip.line import SipLine
+from signaling.sip.listeners import Listeners
 from signaling.sip.messages import RefusedError, new_request, token
 from signaling.sip.negotiation import Negotiation
 from signaling.sip.transports import Transports
@@ -38,11 +39,8 @@ class UserAgent:
         self.core = Core(door, clock, self.transports.flow_to)
 
     @contextlib.asynccontextmanager
-    async def running(
-        self, listen: Sequence[tuple[str, Address]], identity: ssl.SSLContext | None
-    ) -> AsyncIterator[None]:
-        """Raises OSError."""
-        async with self.transports.running(listen, identity):
+    async def running(self, listeners: Listeners, identity: ssl.SSLContext | None) -> AsyncIterator[None]:
+        async with self.transports.running(listeners, identity):
             try:
                 yield
             finally:

@@ -6,14 +6,15 @@ import dataclasses
 import socket
 import ssl
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine
 from ipaddress import ip_address
 from typing import Any
 
 from sipmessage import URI
 
 from signaling.network import Network, family
-from signaling.sip.flow import Address, Flow, host_port, transport_of
+from signaling.sip.flow import Address, Flow, transport_of
+from signaling.sip.listeners import Listeners
 from signaling.sip.locate import locate
 from signaling.sip.messages import MAX_MESSAGE_BYTES
 from signaling.sip.streams import Stream
@@ -43,15 +44,12 @@ class Transports:
         return len(self._accepted) + sum(not stream.gone.is_set() for stream in self._dialled.values())
 
     @contextlib.asynccontextmanager
-    async def running(
-        self, listen: Sequence[tuple[str, Address]], identity: ssl.SSLContext | None
-    ) -> AsyncIterator[None]:
-        """Raises OSError."""
+    async def running(self, listeners: Listeners, identity: ssl.SSLContext | None) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
         with contextlib.ExitStack() as opened:
             try:
-                for transport, address in listen:
-                    sock = opened.enter_context(_bound(transport, address))
+                for transport, sock in listeners:
+                    opened.enter_context(sock)
                     self.listening.append((transport, sock.getsockname()[:2]))
                     if transport == "udp":
                         self._datagram_sockets.append(sock)
@@ -195,23 +193,6 @@ class Transports:
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.discard)
         return task
-
-
-def _bound(transport: str, address: Address) -> socket.socket:
-    sock = socket.socket(family(address[0]), socket.SOCK_DGRAM if transport == "udp" else socket.SOCK_STREAM)
-    try:
-        sock.setblocking(False)
-        if sock.family == socket.AF_INET6:
-            sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
-        if transport != "udp":
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        sock.bind(address)
-        if transport != "udp":
-            sock.listen()
-    except OSError as error:
-        sock.close()
-        raise OSError(f"{transport}:{host_port(address)}: {error.strerror}") from error
-    return sock
 
 
 def _source_towards(peer: Address) -> str:
