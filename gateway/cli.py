@@ -115,6 +115,16 @@ def sessions(
 
 
 @app.command()
+def ring() -> None:
+    """Have the running gateway ring VOICE_SIP_OWNER, as a test."""
+    from gateway.settings import load_settings
+    from gateway.sip import command
+
+    with _plain_errors():
+        command.ring(load_settings())
+
+
+@app.command()
 def edit(
     chat: Annotated[str, typer.Argument(metavar="PROJECT", help="A project's name, or a chat's id.")],
     mode: Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")],
@@ -130,6 +140,70 @@ def edit(
             chat = client.request("POST", "/api/chats", {"project_dir": chat})["id"]
         changed = client.request("PATCH", f"/api/chats/{chat}/settings", {"edit_mode": mode == "on"})
     print(f"Edit mode is {mode} for {changed['project_dir']}.")
+
+
+@app.command()
+def doctor() -> None:
+    """Check the whole path with a real call, and say how to mend what is wrong."""
+    from gateway.doctor import command
+    from gateway.settings import load_settings
+
+    with _plain_errors():
+        sys.exit(0 if command.doctor(load_settings()) else 1)
+
+
+service = typer.Typer(help="Have systemd or launchd keep the gateway running.", no_args_is_help=True)
+app.add_typer(service, name="service")
+
+
+@service.command()
+def install(
+    keep_keys: Annotated[
+        bool | None,
+        typer.Option(help="Keep this shell's provider keys in a private file. By default, it asks."),
+    ] = None,
+) -> None:
+    """Start it now and at each login, with this shell's settings and PATH."""
+    from gateway.service import command
+    from gateway.settings import load_settings
+
+    with _plain_errors():
+        sys.exit(0 if command.install(load_settings(), keep_keys) else 1)
+
+
+@service.command()
+def uninstall() -> None:
+    """Stop it, and remove it and its keys. Chats are kept."""
+    from gateway.service import command
+
+    with _plain_errors():
+        command.uninstall()
+
+
+@service.command()
+def status() -> None:
+    """Say whether it would answer a call."""
+    from gateway.service import command
+
+    with _plain_errors():
+        sys.exit(0 if command.status() else 1)
+
+
+@service.command(hidden=True)
+def run() -> None:
+    from gateway.service import environment
+
+    with _plain_errors():
+        environment.adopt()
+    serve()
+
+
+@service.command(hidden=True)
+def check() -> None:
+    from gateway.service import command
+
+    with _plain_errors():
+        sys.exit(0 if command.check() else 1)
 
 
 @app.command(

@@ -30,6 +30,7 @@ from gateway.call.call import Call
 from gateway.call.models import Models
 from gateway.call.office import Office
 from gateway.call.switchboard import Switchboard
+from gateway.chats.callbacks import call_back
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
@@ -41,6 +42,8 @@ from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, download, load_
 from gateway.phone.codes import Codes
 from gateway.phone.reach import Reach, loopback_for
 from gateway.settings import Settings, load_settings, words_file
+from gateway.sip import api as sip_api
+from gateway.sip.exchange import Exchange
 from gateway.talk.talk import Talk
 from gateway.workers import WorkerThreads
 from signaling.line import Line
@@ -93,7 +96,8 @@ async def _serve(
 ) -> None:
     folder, sessions = settings.voice_state_dir, Sessions()
     token = settings.voice_auth_token or state.stored_token(folder)
-    office = Office(chats, Manners(settings.voice_patience, settings.voice_name), sessions, words_file())
+    manners = Manners(settings.voice_patience, settings.voice_name)
+    office = Office(chats, manners, sessions, words_file(), lambda: exchange.can_ring)
 
     def new_call(line: Line, chat: Chat) -> Call:
         if not record:
@@ -105,6 +109,7 @@ async def _serve(
     switchboard = Switchboard(new_call, settings.voice_max_calls)
     address, port = listener.getsockname()[:2]
     reach = Reach(settings, load_settings, (address, port))
+    exchange: Exchange = Exchange(settings, switchboard, chats, models.voices, reach.network, folder)
     signalled, stopped = asyncio.Semaphore(0), asyncio.Event()
     talk = Talk(chats, models, folder, words_file())
     app = create_app(
@@ -115,6 +120,7 @@ async def _serve(
         audio_api.router(talk.shelf),
         voices_api.router(models.voices, talk),
         calls_api.router(switchboard, chats, lambda: reach.network),
+        sip_api.router(exchange, chats),
         pairing_api.router(reach, Codes(folder), token),
     )
     hosts = {"localhost", settings.voice_host}
@@ -125,7 +131,8 @@ async def _serve(
         asyncio.get_running_loop().add_signal_handler(number, signalled.release)
     async with reach.running(), chats.running(), asyncio.TaskGroup() as tasks, talk.running():
         awake = tasks.create_task(keep_awake(lambda: switchboard.in_use or bool(chats.at_work())))
-        async with switchboard.running():
+        async with exchange.running(), switchboard.running():
+            calling_back = tasks.create_task(call_back(chats, exchange.ring))
             listener.listen()
             tasks.create_task(http.serve([listener]))
             host = loopback_for(settings.voice_host)
@@ -133,6 +140,7 @@ async def _serve(
             (folder / "url").write_text(url)
             _welcome(settings, url, token, has_model, bool(chats.projects.by_name()))
             await signalled.acquire()
+            calling_back.cancel()
             chats.begin_no_more()
         await _let_work_end(chats, signalled)
         awake.cancel()

@@ -18,6 +18,7 @@ from pydantic import (
 
 from gateway.errors import StartError
 from gateway.phone.settings import PhoneSettings
+from gateway.sip.settings import SipSettings
 from gateway.speech.choice import GOOGLE_NAME
 
 
@@ -32,7 +33,7 @@ def _absolute(path: Path) -> Path:
     return path.expanduser().absolute()
 
 
-class Settings(PhoneSettings):
+class Settings(PhoneSettings, SipSettings):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     voice_host: str = "127.0.0.1"
