@@ -12,9 +12,10 @@ from gateway.call.office import Office
 from gateway.chats.callbacks import request_call_back
 from gateway.chats.chat import Chat
 from gateway.chats.events import EndReason
+from gateway.chats.store import State
 from gateway.floor.actions import Cue, Obey
 from gateway.floor.commands import Command
-from gateway.floor.name import OWN_NAME
+from gateway.floor.name import HOLD_NAME
 from gateway.speech.choice import FASTEST
 
 _RATE_STEP, _SLOWEST_BY_VOICE = 1.15, 0.5
@@ -49,6 +50,9 @@ class Operator:
                 self._approver.decide(action.order, by_key)
             case Command.TOO_SOON:
                 self._say("Please hear it out first.")
+            case Command.UNCLEAR:
+                chat.submit(about, State.UNFINISHED)
+                self._say("I didn't catch that.")
             case Command.YES if about:
                 self._say("A yes is not enough. The word is approve. Or press 1.")
             case Command.YES | Command.NO:
@@ -69,7 +73,7 @@ class Operator:
                 self._say(reports.status(chat))
             case Command.HOLD:
                 self._mouth.hold_replies(True)
-                self._say(f"Holding. Say {self._office.manners.name or OWN_NAME} when you want me again.")
+                self._say(f"Holding. Say {self._office.manners.name or HOLD_NAME} when you want me again.")
             case Command.WAKE:
                 if about:
                     self._mouth.say("I'm here.", repeatable=False)
@@ -108,6 +112,8 @@ class Operator:
             self._directory.ask(
                 "I'll hang up in half a minute. Are you still there?", lambda: None, lambda: None
             )
+        elif cue.kind == "still_noting":
+            self._mouth.say("I'm still taking your note. Say end note to finish.", repeatable=False)
         elif cue.kind != "progress":
             self._mouth.cue(cues.TAKEN if cue.kind == "taken" else cues.PULSE)
         elif self._mouth.chat.settings.cue_volume:

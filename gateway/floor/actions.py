@@ -69,7 +69,7 @@ class BringBack:
 class Cue:
     """Tells the caller that the line is alive."""
 
-    kind: Literal["taken", "pulse", "progress", "still_there"]
+    kind: Literal["taken", "pulse", "progress", "still_noting", "still_there"]
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,10 @@ class Command(Enum):
     REFUSE = auto()
     YES = auto()
     NO = auto()
-    # These have no wording. An approval came before its description had ended; a hold is over.
+    # These have no wording: an approval before its description had ended, a word or two in place of a
+    # decision, and the end of a hold.
     TOO_SOON = auto()
+    UNCLEAR = auto()
     WAKE = auto()
 
 
@@ -56,7 +58,7 @@ class Order:
 
 _YOU = "((can|could|would|will) you )?"
 _SOUNDS = "(the |those |these |your )?(sounds?|cues?|beeps?|beeping|tones?|chimes?|pulse)"
-_SPEAK = f"{_YOU}((speak|talk|read|go) )?(a (little bit|little|bit|lot) |even |much )?"
+_SPEAK = f"{_YOU}((speak|talk|read|go|be) )?(a (little bit|little|bit|lot) |even |much )?"
 _WHEN_DONE = "(when|once) (it's|it is|its|you're|you are|your|that's|that is|this is)? ?(done|finished|ready)"
 _CALL_BACK = f"(call|ring|phone) me( back)? ({_WHEN_DONE}|when (it|that|you) finish(es)?)"
 _SESSION = "(the |my |that )?(?P<about>.+) session"
@@ -135,16 +137,18 @@ _WORDINGS = [
     (Command.CATCH_UP, "catch up( with the (original|terminal)( session)?)?"),
 ]
 # These mean something only when the gateway has asked.
-_DECISIONS = [
+_APPROVALS = [
     (Command.APPROVE_EDITS, "(i )?approved? (all )?(the )?edits for (this|the) task"),
     (Command.APPROVE, "(i )?approved?( it| that)?"),
+]
+_REFUSALS = [
     (
         Command.REFUSE,
         "(i )?(refused?|reject(ed)?|deny|denied|decline)( it| that)?|(don't|do not)( do (it|that)| approve)?",
     ),
 ]
 _ANSWERS = [
-    (Command.NO, "no|nope|(don't|do not)( do (it|that))?|not now"),
+    (Command.NO, "no|nope|now|know|(don't|do not)( do (it|that))?|not now"),
     (
         Command.YES,
         "yes|yeah|yep|yup|sure|ok|okay|correct|(that's )?right|do it|go ahead|please do|i am|i'm here",
@@ -180,14 +184,12 @@ def order_in(text: str) -> Order | None:
 
 def decision_in(text: str) -> Order | None:
     """No word of doubt may stand beside an approval."""
-    doubtless = _PADDING - {"no", "wait", "but"}
-    return _first_that_fits(_DECISIONS[:2], text, doubtless) or _first_that_fits(
-        _DECISIONS[2:], text, _PADDING
-    )
+    approval = None if "?" in text else _first_that_fits(_APPROVALS, text, _PADDING - {"no", "wait", "but"})
+    return approval or _first_that_fits(_REFUSALS, text, _PADDING)
 
 
 def answer_in(text: str) -> Order | None:
-    return _first_that_fits(_ANSWERS, text, _PADDING - {"wait", "but"})
+    return _first_that_fits(_ANSWERS, text, _PADDING - {"wait", "but", "now"})
 
 
 def steering_in(text: str) -> str | None:

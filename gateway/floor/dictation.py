@@ -12,10 +12,10 @@ _OPENS = re.compile(
 )
 # "Take a note of what changed" asks the agent to write it.
 _FOR_THE_AGENT = re.compile(r" (?:of|about|on|that|saying|with|for|in|from|and)\b", re.IGNORECASE)
-# Whisper also writes it as one word, and as "and note" where that stands alone.
+# Whisper also writes it as one word, and often as "and note".
 _CLOSES = re.compile(
     r"(?:(?<!\bthe )(?<!\ban )\bend[\s.,-]*(?:of )?(?:the )?notes?"
-    r"|(?:^|(?<=[.,?!]))\s*(?:and|in|n)[\s,]+note?)\W*$",
+    r"|\band,? note|(?:^|(?<=[.?!]))\s*(?:and|end|in|n)[\s,]+not?e?)\W*$",
     re.IGNORECASE,
 )
 _CANCELS = (["cancel", "note"], ["cancel", "the", "note"], ["cancel", "that", "note"])

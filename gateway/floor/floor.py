@@ -290,8 +290,8 @@ class Floor:
             self._may_play = may_play
             yield actions.Play() if may_play else actions.Pause()
         quiet = may_play and not self._voice.replying and not self._hung_up
-        aside = self._questions.approval or self._dictation or self._attention.on_hold
-        yield from self._waiting.fill(now_ms, quiet, self._chat.busy and not aside)
+        aside = self._questions.approval or self._attention.on_hold
+        yield from self._waiting.fill(now_ms, quiet, self._chat.busy and not aside, bool(self._dictation))
 
     def _close(self, paused_ms: int) -> None:
         self._utterance, self._used_ms = None, paused_ms

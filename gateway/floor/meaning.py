@@ -9,7 +9,7 @@ from gateway.floor.voice import OwnVoice
 
 # The silence before a command is obeyed. It is longer where that is hard to undo, since the same words can
 # open a sentence: "hold on... which file was that?".
-_AT_ONCE_MS, CAREFUL_MS = 300, 700
+_AT_ONCE_MS, CAREFUL_MS, _UNCLEAR_MS = 300, 700, 1500
 _HARD_TO_UNDO = {
     *(
         Command.CANCEL,
@@ -35,10 +35,14 @@ _ENDS_A_REQUEST = {
     Command.HOLD,
     Command.HANG_UP,
 }
+# While a change waits, so few words are more likely a misheard decision than a request.
+_DECISION_WORDS = 2
 _OPENS_SENTENCES = {Command.HELP: "Help", Command.STATUS: "Status"}
 
 
 def obey_after_ms(order: Order) -> int:
+    if order.command is Command.UNCLEAR:
+        return _UNCLEAR_MS
     return CAREFUL_MS if order.command in _HARD_TO_UNDO else _AT_ONCE_MS
 
 
@@ -54,7 +58,8 @@ class Meaning:
         # Whisper's spellings of a lone "no".
         misheard_no = words(said) in (["now"], ["know"]) and not goes_on
         if not (order := Order(Command.STOP) if misheard_no else order_in(said)):
-            return None
+            unclear = self._questions.awaits_decision(onset_ms) and 0 < len(words(said)) <= _DECISION_WORDS
+            return Order(Command.UNCLEAR, said) if unclear and not goes_on else None
         if order.command is Command.PERHAPS_SWITCH:
             order = Order(Command.SWITCH, order.about) if self._is_project(order.about) else None
         if not order or (goes_on and order.command not in _ENDS_A_REQUEST):

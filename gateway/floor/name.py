@@ -6,8 +6,9 @@ from rapidfuzz.fuzz import ratio
 
 from gateway.floor.sentences import words
 
-# What ends a hold, unless the user has chosen a name.
-OWN_NAME = "Orderwire"
+# What ends a hold, beside any name that the user has chosen. Whisper knows this word, but not ours.
+HOLD_NAME = "operator"
+_OWN_NAME = re.compile(r"\b(order|auto|water|otter|or the)[, -]*wire\b", re.IGNORECASE)
 _CLOSE_ENOUGH = 82
 _CALLING = re.compile(r"(^|[,.?!:;]|\b(hey|hi|ok|okay),?)\s*$", re.IGNORECASE)
 _GREETING = re.compile(r"\b(hey|hi|ok|okay)\W*$", re.IGNORECASE)
@@ -33,7 +34,10 @@ class Attention:
         self._others_until_ms = now_ms + self._chatter_ms
 
     def request_in(self, said: str) -> str | None:
-        return addressed_to(self._name or OWN_NAME, said) if self.by_name else None
+        request = addressed_to(self._name, said) if self._name else None
+        if request is None and self.on_hold:
+            return addressed_to(HOLD_NAME, _OWN_NAME.sub(HOLD_NAME, said))
+        return request
 
 
 def addressed_to(name: str, text: str) -> str | None:

@@ -27,6 +27,9 @@ class Questions:
     def moved_on(self) -> None:
         self._yes_or_no_ms = -1
 
+    def awaits_decision(self, began_ms: int) -> bool:
+        return self._described_ms is not None and began_ms >= self._described_ms
+
     def answer_in(self, said: str, began_ms: int) -> Order | None:
         answer = answer_in(said)
         if answer and began_ms <= self._yes_or_no_ms:
@@ -47,5 +50,5 @@ class Questions:
 
     def _decided(self, command: Command, began_ms: int) -> Order:
         assert self.approval
-        in_time = self._described_ms is not None and began_ms >= self._described_ms
+        in_time = self.awaits_decision(began_ms)
         return Order(command if in_time or command is Command.REFUSE else Command.TOO_SOON, self.approval)

@@ -12,7 +12,7 @@ class OwnVoice:
         self.dropped_for_turns = 0
         self._phrases: deque[str] = deque(maxlen=3)
         # The agent's question stands for this many more phrases: "Shall I? Say yes or no."
-        self._question_phrases = 0
+        self._question_phrases, self._question = 0, ""
 
     @property
     def recent(self) -> str:
@@ -24,7 +24,7 @@ class OwnVoice:
 
     def offered(self, said: str) -> bool:
         """Whether the words pick from the agent's question: "Faster or slower?", "Faster."."""
-        return self.asked and set(words(said)) <= set(words(self.recent))
+        return self.asked and set(words(said)) <= set(words(self._question))
 
     def began(self, text: str, agents: bool) -> None:
         if self._phrases and text.startswith(self._phrases[-1]):
@@ -34,7 +34,7 @@ class OwnVoice:
         self._phrases.append(text)
         self.replying = True
         if text.endswith("?"):
-            self._question_phrases = 2 * agents
+            self._question_phrases, self._question = 2 * agents, text
 
     def question_over(self) -> None:
         self._question_phrases = 0

@@ -9,6 +9,8 @@ _TAKEN_MS = 1200
 _FIRST_PULSE_MS, _PULSE_EVERY_MS = 2000, 4000
 # The silence before the first words on the work's progress. Each next one is longer, up to a limit.
 _PROGRESS_MS, _PROGRESS_STEP_MS, _LONGEST_PROGRESS_MS = 20_000, 15_000, 90_000
+# An end of the note that was misheard would otherwise leave the caller in silence.
+_NOTE_REMINDER_MS = 20_000
 # From the last words of the caller's or the agent's, to the warning, and from there to the hang-up.
 _IDLE_MS, _WARNING_MS = 600_000, 30_000
 
@@ -30,12 +32,16 @@ class Waiting:
     def answered(self) -> None:
         self._untold_ms = None
 
-    def fill(self, now_ms: int, quiet: bool, working: bool) -> Iterator[Action]:
+    def fill(self, now_ms: int, quiet: bool, working: bool, noting: bool) -> Iterator[Action]:
         if not quiet:
             self._voice_ms, self._cue_ms = now_ms, now_ms + _FIRST_PULSE_MS
         elif self._untold_ms is not None and now_ms - self._voice_ms >= self._untold_ms:
             self._untold_ms, self._cue_ms = None, now_ms + _PULSE_EVERY_MS
             yield Cue("taken")
+        elif noting:
+            if now_ms - self._voice_ms >= _NOTE_REMINDER_MS:
+                self._voice_ms = now_ms
+                yield Cue("still_noting")
         elif not working:
             self._voice_ms = now_ms if self._untold_ms is None else self._voice_ms
         elif now_ms - self._voice_ms >= self._progress_ms:

@@ -5,8 +5,11 @@ from gateway.floor.actions import (
     BringBack,
     Confirm,
     Cue,
+    Dictated,
     DropReply,
+    GiveUp,
     KeepUnfinished,
+    Obey,
     Pause,
     Play,
     StopTranscribing,
@@ -22,12 +25,13 @@ NOTICE_MS, WHISPER_MS = 80, 160
 
 class Stage:
     def __init__(self, **manners):
-        self.floor = Floor(Manners(**manners))
+        self.floor = Floor(Manners(**manners), lambda name: name == "billing")
         self.now_ms = 1000
         self.turns, self.unfinished, self.requests = [], [], []
         self.draft, self.busy = None, False
         self.may_play, self.dropped = True, 0
-        self.transcribed_ms = self.brought_back = self.cues = 0
+        self.transcribed_ms = self.brought_back = 0
+        self.cues, self.orders, self.note, self.gave_up = [], [], None, False
         # How much the next sounds move like what was played.
         self.likeness = 0
         self._said, self._jobs = [], {}
@@ -61,9 +65,15 @@ class Stage:
                     self.dropped += 1
                 case BringBack():
                     self.brought_back += 1
-                case Cue():
+                case Cue(kind):
                     assert self.may_play
-                    self.cues += 1
+                    self.cues.append(kind)
+                case Obey(order):
+                    self.orders.append(f"{order.command.name} {order.about}".strip())
+                case Dictated(text, state):
+                    self.note = (text, state)
+                case GiveUp():
+                    self.gave_up = True
 
     def wait(self, ms):
         for _ in range(ms // 20):

@@ -196,10 +196,10 @@ def test_a_long_wait_for_the_agent_has_cues_and_a_reply_has_none(call):
     call.caller_says("What changed?", then_ms=400)
     call.tell(ChatBusy(True))
     call.wait(7000)
-    assert call.cues == 2
+    assert call.cues == ["taken", "pulse"]
     call.agent_says("The last commit fixed the retry logic.")
     call.wait(7000)
-    assert call.cues == 2
+    assert call.cues == ["taken", "pulse"]
 
 
 @pytest.mark.parametrize(

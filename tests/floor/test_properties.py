@@ -12,6 +12,7 @@ from tests.floor.stage import Stage
 
 # Each {} gets a word of its own, so that it can be traced.
 SAYINGS = ["What is {}?", "Look at {}.", "It was {}.", "Then {} and", "", "Okay.", "Stop.", "No.", "Go on."]
+SAYINGS += ["Cancel that.", "Status.", "Slower."]
 
 
 class AnyCall(RuleBasedStateMachine):

@@ -1,0 +1,235 @@
+import pytest
+
+from gateway.floor.commands import steering_in, without_call_back
+from gateway.floor.events import (
+    ApprovalWanted,
+    ChatBusy,
+    Described,
+    HungUp,
+    PhraseBegan,
+    Pressed,
+    VoiceEnded,
+    YesOrNoAsked,
+)
+
+
+@pytest.mark.parametrize(
+    ("said", "order"),
+    [
+        ("Stop.", "STOP"),
+        ("Oh, cancel that, please.", "CANCEL"),
+        ("Sorry, could you say that again?", "REPEAT"),
+        ("Can you speak a bit slower?", "SLOWER"),
+        ("Faster, faster.", "FASTER"),
+        ("What's the status?", "STATUS"),
+        ("Hold on a second.", "HOLD"),
+        ("What are my projects?", "PROJECTS"),
+        ("Switch to billing, please.", "SWITCH billing"),
+        ("Let's go to the mobile app project.", "SWITCH mobile app"),
+        ("Switch back.", "SWITCH_BACK"),
+        ("Let's start over.", "START_OVER"),
+        ("What can I say?", "HELP"),
+        ("Okay, thanks, bye.", "HANG_UP"),
+        ("Call me when it’s done.", "CALL_BACK"),
+        ("Turn the beeps off.", "SOUNDS_OFF"),
+        ("What's running?", "SESSIONS"),
+        ("What did the billing session say?", "SESSION_SAID billing"),
+        ("Resume the one about retries.", "RESUME retries"),
+        ("Turn on edit mode.", "EDIT_MODE"),
+    ],
+)
+def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, order):
+    call.caller_says(said, then_ms=720)
+    assert call.orders == [order]
+    call.wait(4000)
+    assert (call.orders, call.requests) == ([order], [])
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Stop the retry loop in billing.",
+        "What is the status of the build?",
+        "Help me read this.",
+        "Switch to tabs in that file.",
+        "Why does it hang up?",
+        "Resume the download.",
+        "Take a note of what changed.",
+        "Approve.",
+    ],
+)
+def test_a_sentence_that_contains_one_is_for_the_agent(call, said):
+    call.caller_says(said, then_ms=4000)
+    assert (call.orders, call.note, call.turns) == ([], None, [said])
+
+
+@pytest.mark.parametrize(
+    ("first", "pause_ms", "rest", "turn"),
+    [
+        ("Hold on,", 500, "which file was that?", "Hold on, which file was that?"),
+        ("Help.", 900, "me find the parser.", "Help me find the parser."),
+        ("Make it retry.", 900, "Faster.", "Make it retry. Faster."),
+    ],
+)
+def test_a_pause_does_not_make_a_command_of_half_a_request(call, first, pause_ms, rest, turn):
+    call.caller_says(first, then_ms=pause_ms)
+    call.caller_says(rest, then_ms=4000)
+    assert call.turns == [turn]
+
+
+def test_a_word_from_the_agents_question_answers_it(call):
+    call.agent_says("Should the polling be faster or slower?")
+    call.caller_says("Faster.", then_ms=4000)
+    call.agent_says("Do you want more?")
+    call.caller_says("Slower.", then_ms=4000)
+    assert (call.turns, call.orders, call.dropped) == (["Faster."], ["SLOWER"], 1)
+
+
+def test_cancel_takes_a_draft_back_and_hang_up_does_not(call):
+    call.caller_says("Save a note.", then_ms=600)
+    call.caller_says("Cancel that.", then_ms=3000)
+    call.caller_says("Run the tests.", then_ms=600)
+    call.caller_says("Hang up.", then_ms=2000)
+    assert call.orders == ["CANCEL taken back", "HANG_UP"]
+    assert (call.unfinished, call.turns) == (["Save a note."], ["Run the tests."])
+
+
+@pytest.mark.parametrize(
+    ("wakes", "turns"), [("Order wire.", []), ("Operator, read the log.", ["read the log."])]
+)
+def test_on_hold_it_is_deaf_until_called_by_name(call, wakes, turns):
+    for said in ["Hold on.", "A large coffee, please.", "Stop.", "Hang up.", wakes, "What changed?"]:
+        call.caller_says(said, then_ms=3000)
+    assert [order.split()[0] for order in call.orders] == ["HOLD", "WAKE"]
+    assert call.turns == [*turns, "What changed?"]
+
+
+def test_a_note_is_every_word_up_to_its_end_across_any_pause(call):
+    for said, pause_ms in [
+        ("Take a note.", 3000),
+        ("Stop.", 90_000),
+        ("Hang up the end note,", 2000),
+        ("please.", 400),
+    ]:
+        call.caller_says(said, then_ms=pause_ms)
+    call.caller_says("End note.", then_ms=1000)
+    assert call.note == ("Stop. Hang up the end note, please.", "ended")
+    assert (call.orders, call.requests, set(call.cues)) == ([], [], {"still_noting"})
+
+
+@pytest.mark.parametrize("said", ["Take a note: ship it. End note.", "Okay, take a note, ship it. And note."])
+def test_a_note_can_be_said_in_one_breath(call, said):
+    call.caller_says(said, then_ms=1000)
+    assert call.note == ("ship it.", "ended")
+
+
+@pytest.mark.parametrize(("event", "state"), [(HungUp(), "cut_off"), (Pressed("#"), "ended")])
+def test_a_note_keeps_its_last_words_however_it_ends(call, event, state):
+    call.caller_says("Take a note. The release", then_ms=2000)
+    call.caller_says("is late")
+    call.tell(event)
+    call.wait(500)
+    assert call.note == ("The release is late", state)
+
+
+def test_three_minutes_of_work_have_a_pulse_and_rare_words(call):
+    call.caller_says("Run the tests.", then_ms=400)
+    call.tell(ChatBusy(True))
+    call.wait(180_000)
+    assert (call.cues[0], call.cues.count("progress")) == ("taken", 4)
+    assert len(call.cues) >= 180 / 4 - 1
+
+
+def test_an_empty_line_is_warned_then_hung_up_timed_from_the_last_words(call):
+    call.wait(500_000)
+    call.caller_says("Status.")
+    call.wait(300_000)
+    call.caller_says("")
+    call.wait(290_000)
+    assert call.cues == []
+    call.wait(20_000)
+    assert (call.cues, call.gave_up) == (["still_there"], False)
+    call.wait(25_000)
+    assert call.gave_up
+
+
+def test_an_agent_that_cannot_roll_back_gets_no_draft(call):
+    call.tell(ChatBusy(False, takes_drafts=False))
+    call.caller_says("Look at the parser.", then_ms=1000)
+    call.caller_says("The one in billing.", then_ms=3000)
+    assert call.requests == ["Look at the parser. The one in billing."]
+
+
+def own_question(call, text, then):
+    call.tell(PhraseBegan(text, agents=False))
+    call.wait(1000)
+    call.tell(VoiceEnded())
+    call.tell(then)
+
+
+def test_a_yes_answers_the_gateways_question_once(call):
+    own_question(call, "Are you sure?", YesOrNoAsked())
+    call.caller_says("Yes.", then_ms=1000)
+    call.caller_says("Yes.", then_ms=4000)
+    assert (call.orders, call.turns) == (["YES"], ["Yes."])
+
+
+@pytest.fixture
+def asked(call):
+    call.tell(ChatBusy(True))
+    call.tell(ApprovalWanted("one"))
+    own_question(call, "Shall I?", Described("one"))
+    return call
+
+
+@pytest.mark.parametrize(
+    ("said", "orders"),
+    [
+        ("Approve.", ["APPROVE one"]),
+        ("Yes, approved.", ["APPROVE one"]),
+        ("Approve edits for this task.", ["APPROVE_EDITS one"]),
+        ("No.", ["REFUSE one"]),
+        ("Don't approve.", ["REFUSE one"]),
+        ("Yes.", ["YES one"]),
+        ("", []),
+        ("No, approve.", ["UNCLEAR No, approve."]),
+        ("Approve?", ["UNCLEAR Approve?"]),
+        ("Approve, no wait.", []),
+        ("Should I approve that?", []),
+        ("Improve.", ["UNCLEAR Improve."]),
+    ],
+)
+def test_only_the_word_itself_approves(asked, said, orders):
+    asked.caller_says(said, then_ms=4000)
+    assert asked.orders == orders
+
+
+def test_an_approval_counts_only_if_it_began_after_its_own_description(asked):
+    asked.caller_says("Approve.", then_ms=200)
+    asked.tell(ApprovalWanted("two"))
+    asked.tell(Described("two"))
+    asked.wait(1000)
+    asked.tell(PhraseBegan("I want to run it.", agents=False))
+    asked.tell(Pressed("1"))
+    own_question(asked, "Shall I?", Described("two"))
+    asked.tell(Pressed("1"))
+    assert asked.orders == ["TOO_SOON two", "TOO_SOON two", "APPROVE two"]
+
+
+def test_neither_a_hang_up_nor_an_echo_approves(asked):
+    asked.likeness = 0.6
+    asked.caller_says("Approve.", then_ms=2000)
+    asked.likeness = 0
+    asked.caller_says("Approve.", then_ms=300)
+    asked.tell(HungUp())
+    asked.wait(3000)
+    assert (asked.orders, asked.turns) == ([], [])
+
+
+def test_steering_and_calling_back_are_told_from_the_request():
+    assert steering_in("Change of plan, skip the slow tests.") == "skip the slow tests."
+    assert steering_in("Tell it to skip the slow tests.") == "skip the slow tests."
+    assert steering_in("Steering is in which file?") is None
+    assert without_call_back("Run the tests and call me when it's done.") == "Run the tests."
+    assert without_call_back("Is it green? Call me when you're finished.") == "Is it green?"
+    assert without_call_back("Make the job call me when it's done.") == "Make the job call me when it's done."
