@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 import numpy as np
 
 from gateway.replay.acoustics import Acoustics
-from gateway.replay.clock import sleep_until
+from gateway.replay.clock import now_ms, sleep_until
 from gateway.replay.network import Network
 from gateway.replay.scenario import LineSetup
 from signaling.line import FRAME_MS, FRAME_SAMPLES, Pcm, Signal
@@ -22,15 +22,15 @@ class SimulatedLine:
         self.received: list[Pcm] = []
         # A frame answers the one that has just ended, so it sounds during the next.
         self.sent = [silence(FRAME_SAMPLES)]
-        self.pressed: list[Signal] = []
         self._open = True
 
     async def frames(self) -> AsyncIterator[Pcm]:
+        began_ms = now_ms()
         while self._open and (speech := self._speak(self.now_ms)) is not None:
             microphone = speech + self._acoustics.hear(self._down.carry(self.sent[-1]))
             self.received.append(self._up.carry(np.clip(microphone, -1, 1)))
             self.now_ms += FRAME_MS
-            await sleep_until(self.now_ms)
+            await sleep_until(began_ms + self.now_ms)
             yield self.received[-1]
         self._open = False
 
@@ -38,8 +38,7 @@ class SimulatedLine:
         self.sent.append(frame)
 
     def signals(self) -> list[Signal]:
-        pressed, self.pressed = self.pressed, []
-        return pressed
+        return []
 
     async def hang_up(self) -> None:
         self._open = False

@@ -17,6 +17,7 @@ from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import State, Store
+from gateway.errors import StartError
 from gateway.floor.manners import Manners
 from gateway.loading import load_models, pi_setup
 from gateway.replay.caller import Caller
@@ -55,7 +56,6 @@ class Player:
 
     def play(self, scenario: Scenario) -> Outcome:
         """Raises StartError where something that the scenario names cannot be used."""
-        script = [(said, self.sound(said)) for said in scenario.caller]
         setup, journal = scenario.agent, Journal(scenario.agent.journal)
         with contextlib.ExitStack() as stack:
             agent: Agent = journal if setup.journal else ScriptedAgent(setup)
@@ -72,7 +72,16 @@ class Player:
                 (projects / _folder_name(name)).mkdir(exist_ok=True)
             row = store.default_chat(settings.chat, projects / _folder_name(settings.chat))
             store.save_chat(replace(row, settings={"edit_mode": settings.edit_mode}))
-            run_on_audio_time(self._call(scenario, script, journal, chats, outcome))
+
+            async def play() -> None:
+                async with chats.running():
+                    office = Office(chats, Manners(settings.patience, settings.name))
+                    await self.call(scenario, office, outcome, journal)
+
+            try:
+                run_on_audio_time(play())
+            except* StartError as errors:
+                raise errors.exceptions[0] from None
             outcome.notes = [note.read_text() for note in sorted(projects.glob("*/docs/notes/*"))]
             return outcome
 
@@ -85,14 +94,12 @@ class Player:
             self._voices[name] = RememberingVoice(voice_folder(name))
         return self._voices[name]
 
-    async def _call(
-        self,
-        scenario: Scenario,
-        script: list[tuple[Said, Pcm]],
-        journal: Journal,
-        chats: Chats,
-        outcome: Outcome,
+    async def call(
+        self, scenario: Scenario, office: Office, outcome: Outcome, journal: Journal | None = None
     ) -> None:
+        """Calls the office's most recent chat. It must run on audio time."""
+        journal, chats = journal or Journal(None), office.chats
+        script = [(said, self.sound(said)) for said in scenario.caller]
         settings, speaking = scenario.settings, InlineWorkers(SPEAKING_MS, journal.jobs("speaking"))
         voice = settings.voice or self._settings.voice_piper_voice
         models = replace(
@@ -105,8 +112,7 @@ class Player:
         line = SimulatedLine(scenario.line, lambda now_ms: caller.speak(now_ms, call))
         chat = chats.most_recent()
         assert chat
-        async with chats.running(), asyncio.TaskGroup() as tasks:
-            office = Office(chats, Manners(settings.patience, settings.name))
+        async with asyncio.TaskGroup() as tasks:
             call: WatchedCall = WatchedCall(line, chat, models, office, outcome)
             if scenario.agent.journal:
                 call.mouth.say(NOTICE, repeatable=False)

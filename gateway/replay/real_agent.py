@@ -6,8 +6,9 @@ import queue
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Coroutine, Iterator
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,7 +29,7 @@ _INSTALLED = {"node_modules", ".venv", "__pycache__"}
 def real_agent(pi: PiSetup, setup: AgentSetup) -> Iterator[Agent]:
     with tempfile.TemporaryDirectory(prefix="orderwire-") as scratch:
         project = _copy(setup.project.resolve(), Path(scratch).resolve())
-        agent = _HeldAgent(Pi(pi, project, Path(scratch, "sessions"), "replay"), setup)
+        agent = HeldAgent(Pi(pi, project, Path(scratch, "sessions"), "replay"), setup)
         try:
             agent.require_model()
             yield agent
@@ -54,11 +55,20 @@ def _is_unsafe(path: Path) -> bool:
     return not (path.is_symlink() or path.is_dir() or path.is_file())
 
 
-class _HeldAgent(StandIn):
+@dataclass(frozen=True)
+class _Question:
+    """Of the agent's, for the call: whether its turn is firm, or a change approved."""
+
+    ask: Callable[[], Awaitable[bool]]
+    answer: Future[bool]
+
+
+class HeldAgent(StandIn):
     """Runs an agent on a real loop in another thread. Waiting for it blocks the call's loop, on purpose."""
 
     def __init__(self, agent: Agent, setup: AgentSetup) -> None:
         self._agent, self._setup = agent, setup
+        self.can_roll_back = agent.can_roll_back
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -81,17 +91,21 @@ class _HeldAgent(StandIn):
         return self._run(self._agent.start())
 
     async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
-        # An asyncio.Event asks leave for a side effect, and None is the end.
-        news: queue.SimpleQueue[AgentEvent | asyncio.Event | None] = queue.SimpleQueue()
+        # None is the end.
+        news: queue.SimpleQueue[AgentEvent | _Question | None] = queue.SimpleQueue()
 
-        async def ask_leave() -> None:
-            news.put(leave := asyncio.Event())
-            await leave.wait()
+        async def on_audio_time(ask: Callable[[], Awaitable[bool]]) -> bool:
+            news.put(question := _Question(ask, Future()))
+            return await asyncio.wrap_future(question.answer)
 
         async def begin() -> asyncio.Task[None]:
-            task = asyncio.create_task(
-                self._agent.ask(replace(request, firm=Firm(ask_leave), approve=None), news.put)
+            approve = request.approve
+            held = replace(
+                request,
+                firm=Firm(lambda: on_audio_time(request.firm.wait)),
+                approve=(lambda proposal: on_audio_time(lambda: approve(proposal))) if approve else None,
             )
+            task = asyncio.create_task(self._agent.ask(held, news.put))
             task.add_done_callback(lambda _: news.put(None))
             return task
 
@@ -99,9 +113,10 @@ class _HeldAgent(StandIn):
         task = self._run(begin())
         try:
             while (item := news.get()) is not None:
-                if isinstance(item, asyncio.Event):
-                    await request.firm.wait()
-                    self._loop.call_soon_threadsafe(item.set)
+                if isinstance(item, _Question):
+                    answer = await item.ask()
+                    if item.answer.set_running_or_notify_cancel():
+                        item.answer.set_result(answer)
                     continue
                 emit(item)
                 if isinstance(item, Text):

@@ -30,7 +30,8 @@ class WatchedCall(Call):
 
     @property
     def busy(self) -> bool:
-        return bool(self._sounding or (self.chat.queue and not self.chat.consent.pending))
+        working = self.chat.queue and not self.chat.consent.pending
+        return bool(self._sounding or self.mouth.playout.queue or working)
 
     @property
     def settled(self) -> bool:
