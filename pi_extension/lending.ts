@@ -1,4 +1,4 @@
-/** Runs the tools for another agent, with no model of pi's involved. Each answer goes out as a notification. */
+/** Runs the tools for another agent, with no model of pi's. Each answer goes out as a notification. */
 
 import type {
   ExtensionAPI,
@@ -14,6 +14,10 @@ interface Ask {
   arguments: object;
 }
 
+function wellFormed(_key: string, value: unknown): unknown {
+  return typeof value === "string" ? value.toWellFormed() : value;
+}
+
 export function lendTools(pi: ExtensionAPI, tools: ToolDefinition[]): void {
   let running = new AbortController();
   const active = () => tools.filter(({ name }) => pi.getActiveTools().includes(name));
@@ -26,8 +30,7 @@ export function lendTools(pi: ExtensionAPI, tools: ToolDefinition[]): void {
           content: [{ type: "text", text: error.message }],
           is_error: true,
         }));
-        const whole = (_key: string, value: unknown) => (typeof value === "string" ? value.toWellFormed() : value);
-        ctx.ui.notify(JSON.stringify({ id: ask.id, ...reply }, whole));
+        ctx.ui.notify(JSON.stringify({ id: ask.id, ...reply }, wellFormed));
       },
     });
   }
@@ -41,8 +44,8 @@ export function lendTools(pi: ExtensionAPI, tools: ToolDefinition[]): void {
     const tool = active().find(({ name }) => name === ask.name);
     if (!tool) throw new Error(`There is no tool named ${ask.name}.`);
     const context = ctx as unknown as ExtensionToolContext;
-    const { content, isError } = await tool.execute(ask.id, ask.arguments, running.signal, undefined, context);
-    return { content, is_error: Boolean(isError) };
+    const done = await tool.execute(ask.id, ask.arguments, running.signal, undefined, context);
+    return { content: done.content, is_error: Boolean(done.isError) };
   });
 
   serve("orderwire-stop", async () => {

@@ -14,7 +14,7 @@ from gateway.agents.agent import AgentKind
 # Claude Code keeps the sessions of our chats among the user's own, under this name.
 CALL_TITLE = "Orderwire call"
 
-_HEAD_BYTES = (2**14, 2**17, 2**21)
+_HEAD_BYTES = (2**13, 2**15, 2**17, 2**21)
 _TAIL_BYTES = 2**16
 _REPLY_SEARCH_BYTES = (2**18, 2**24)
 _MAX_TITLE_CHARS = 120
@@ -22,9 +22,10 @@ _MAX_TITLE_CHARS = 120
 
 def _field(name: str) -> re.Pattern[bytes]:
     """Quotes inside a JSON string are escaped, so no text in a message can match."""
-    return re.compile(rb'%b": ?"((?:[^"\\\n]|\\u....|\\[^u\n]){0,4096})' % name.encode())
+    return re.compile(rb'%b": ?"((?:[^"\\\n]{1,64}+|\\u....|\\[^u\n]){0,256}+)' % name.encode())
 
 
+_DECODER = json.JSONDecoder(strict=False)
 _CWD = _field('"cwd')
 _ID = _field('"id')
 _ENTRYPOINT = _field('"entrypoint')
@@ -48,7 +49,7 @@ class Summary:
     mid_turn: bool
 
 
-def summarize(agent: AgentKind, path: Path, size: int) -> Summary | None:
+def summarize(agent: AgentKind, path: Path, size: int, may_be_running: bool) -> Summary | None:
     """None for a file that is no session of the user's, is empty, or is too damaged to tell."""
     try:
         with path.open("rb", buffering=0) as file:
@@ -57,25 +58,33 @@ def summarize(agent: AgentKind, path: Path, size: int) -> Summary | None:
             tail = head if len(head) >= size else file.read(_TAIL_BYTES)
     except OSError:
         return None
-    name = next(filter(None, (_last(end, *kind) for kind in _NAMES[agent] for end in (tail, head))), "")
+    ends = (tail,) if len(tail) >= size else (tail, head)
+    name = next(filter(None, (_last(end, *kind) for kind in _NAMES[agent] for end in ends)), "")
     if name == CALL_TITLE:
         if _last(tail, b'"entrypoint"', _ENTRYPOINT) in ("sdk-py", ""):
             return None
         name = ""
     folder = _string(_CWD.search(head) or _CWD.search(tail))
     session_id = _string(_ID.search(head.partition(b"\n")[0])) if agent == "pi" else path.stem
-    title = printable(name or question)[:_MAX_TITLE_CHARS]
+    title = _printable(name or question)
     if not (
         title and folder.startswith("/") and folder.isprintable() and re.fullmatch(r"\w[\w.-]*", session_id)
     ):
         return None
+    return Summary(session_id, Path(folder), title, may_be_running and _in_mid_turn(tail))
+
+
+def _in_mid_turn(tail: bytes) -> bool:
     last_message = max(tail.rfind(b'"role":"%b"' % role) for role in (b"user", b"assistant", b"toolResult"))
-    return Summary(session_id, Path(folder), title, not _ANSWERED.search(tail, max(0, last_message)))
+    return not _ANSWERED.search(tail, max(0, last_message))
 
 
-def printable(text: str) -> str:
+def _printable(text: str) -> str:
     """One line, with nothing that a terminal would obey."""
-    return " ".join("".join(char if char.isprintable() else " " for char in text[:1000]).split())
+    line = " ".join(text[: 2 * _MAX_TITLE_CHARS].split())
+    if not line.isprintable():
+        line = " ".join("".join(char if char.isprintable() else " " for char in line).split())
+    return line[:_MAX_TITLE_CHARS]
 
 
 def last_reply_in(path: Path) -> str:
@@ -127,6 +136,6 @@ def _last(data: bytes, sign: bytes, field: re.Pattern[bytes]) -> str:
 
 def _string(field: re.Match[bytes] | None) -> str:
     try:
-        return str(json.loads(f'"{field[1].decode(errors="ignore")}"', strict=False)) if field else ""
+        return str(_DECODER.decode(f'"{field[1].decode(errors="ignore")}"')) if field else ""
     except ValueError:
         return ""

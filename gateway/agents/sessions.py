@@ -41,13 +41,12 @@ class _File(NamedTuple):
     size: int
     agent: AgentKind
     path: str
+    fresh: bool
 
 
 class Sessions:
     def __init__(self) -> None:
-        self._summary = functools.lru_cache(_REMEMBERED_FILES)(
-            lambda file: summarize(file.agent, Path(file.path), file.size)
-        )
+        self._session = functools.lru_cache(_REMEMBERED_FILES)(_session)
 
     def recent(self, query: str = "", limit: int = 50) -> list[Session]:
         """Newest first. Each word of the query must be in the title, project or agent, or start the id."""
@@ -84,13 +83,14 @@ class Sessions:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _session(self, file: _File) -> Session | None:
-        if not (summary := self._summary(file)):
-            return None
-        running = summary.mid_turn and time.time() - file.modified_at < _RUNNING_S
-        return Session(
-            file.agent, summary.id, Path(file.path), summary.folder, summary.title, file.modified_at, running
-        )
+
+def _session(file: _File) -> Session | None:
+    path = Path(file.path)
+    if not (summary := summarize(file.agent, path, file.size, file.fresh)):
+        return None
+    return Session(
+        file.agent, summary.id, path, summary.folder, summary.title, file.modified_at, summary.mid_turn
+    )
 
 
 def last_reply(session: Session) -> str:
@@ -112,7 +112,8 @@ def _files() -> list[_File]:
             with contextlib.suppress(OSError):
                 # Older versions of Claude Code keep their subagents' transcripts beside the sessions.
                 if entry.name.endswith(".jsonl") and not entry.name.startswith("agent-") and entry.is_file():
-                    files.append(_File(entry.stat().st_mtime, entry.stat().st_size, agent, entry.path))
+                    at, size = entry.stat().st_mtime, entry.stat().st_size
+                    files.append(_File(at, size, agent, entry.path, time.time() - at < _RUNNING_S))
     return sorted(files, reverse=True)
 
 

@@ -108,8 +108,9 @@ export function editingTools(approve: Approve): ToolDefinition[] {
       },
     };
     try {
-      const done = await createEditToolDefinition(".", { operations }).execute(id, args, signal, onUpdate, ctx);
-      return { content: done.content, details: undefined };
+      const tool = createEditToolDefinition(".", { operations });
+      const { content } = await tool.execute(id, args, signal, onUpdate, ctx);
+      return { content, details: undefined };
     } catch (error) {
       // "Not found" and "found twice" would let the model read a secret, a letter at a time and unasked.
       throw target?.hidden && !isProposed ? new Error(`The edit does not apply to ${args.path}.`) : error;

@@ -137,7 +137,7 @@ def test_no_damage_breaks_the_list(save):
 
 def test_the_command_lists_searches_and_opens_a_session(save, home):
     save("pi", "[bold]Fix\x1b[2J the retry loop", folder=home / "projects/billing", age_s=7200)
-    save("claude", "Add a login page", age_s=60)
+    save("claude", "Add a login page", age_s=900)
     browser = home / "browser"
     browser.write_text(f'#!/bin/sh\necho "$1" > {home}/opened\n')
     browser.chmod(0o700)
@@ -148,7 +148,7 @@ def test_the_command_lists_searches_and_opens_a_session(save, home):
             return subprocess.run(command, env=gateway.environment, text=True, timeout=60, **streams)
 
         rows = [line.split("\t") for line in run(capture_output=True).stdout.splitlines()]
-        assert [row[1:4] for row in rows] == [["claude", "billing", "1 min"], ["pi", "billing", "2 h"]]
+        assert [row[1:4] for row in rows] == [["claude", "billing", "15 min"], ["pi", "billing", "2 h"]]
         assert "/work/billing, is gone" in run(rows[0][0], capture_output=True).stderr
 
         keyboard, terminal = pty.openpty()
