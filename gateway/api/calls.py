@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response, WebSocket, WebSocketDisconnect, status
-from pydantic import BaseModel
 
 from gateway.api.chats import find_chat
+from gateway.api.shapes import Ok
 from gateway.call.switchboard import Switchboard
 from gateway.chats.chats import Chats
 from signaling.network import Network
@@ -23,20 +23,12 @@ _PLACING: dict[str, Any] = {
             "description": "The SDP answer.",
             "headers": {"Location": {"description": "DELETE it to hang up.", "schema": {"type": "string"}}},
         },
-        400: {"description": "The offer is not usable."},
-        404: {"description": "There is no such chat, or no project."},
-        415: {"description": f"The body is not {_SDP}."},
-        503: {"description": "Every line is taken."},
     },
 }
 
 
 class _Sdp(Response):
     media_type = _SDP
-
-
-class HungUp(BaseModel):
-    ok: bool = True
 
 
 def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network]) -> APIRouter:
@@ -80,10 +72,10 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
         with contextlib.suppress(WebSocketDisconnect, RuntimeError):
             await (socket.close() if connected else socket.close(status.WS_1013_TRY_AGAIN_LATER, _BUSY))
 
-    @routes.delete("/calls/{call_id}", responses={404: {"description": "There is no such call."}})
-    async def hang_up(call_id: str) -> HungUp:
+    @routes.delete("/calls/{call_id}")
+    async def hang_up(call_id: str) -> Ok:
         if not await switchboard.hang_up(call_id):
             raise HTTPException(404, "There is no such call. It may have ended already.")
-        return HungUp()
+        return Ok()
 
     return routes

@@ -49,11 +49,7 @@ def router(reach: Reach, codes: Codes, token: str) -> APIRouter:
         qr = ["".join(map(str, row)) for row in segno.make_qr(url).matrix] if url else None
         return Pairing(code=code, expires_in=LIFETIME_S, url=url, qr=qr)
 
-    @routes.post(
-        "/pair",
-        responses={403: {"description": "The code is wrong, used or expired."}},
-        openapi_extra={"security": []},
-    )
+    @routes.post("/pair")
     def redeem_code(given: Code) -> Token:
         """Trades a code for the token. It needs no token itself."""
         if not codes.redeem(given.code):
@@ -62,7 +58,7 @@ def router(reach: Reach, codes: Codes, token: str) -> APIRouter:
             )
         return Token(token=token)
 
-    @routes.post("/api/phone/reload", responses={409: {"description": "The new settings cannot be used."}})
+    @routes.post("/api/phone/reload")
     async def reload_phone_settings() -> Reached:
         """Takes up the config file's public URL, certificate, media addresses, STUN and TURN."""
         try:

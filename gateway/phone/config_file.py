@@ -41,7 +41,7 @@ def _changed(text: str, settings: Mapping[str, str | None]) -> str:
     }
     kept = [_BOM] if text.startswith(_BOM) else []
     for name, statement in _statements(text.removeprefix(_BOM), newline):
-        if name in settings:
+        if name and name in settings:
             statement = f"{lines.pop(name, '')}{_comment(statement)}".strip()
             statement += newline if statement else ""
         kept.append(statement)

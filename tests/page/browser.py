@@ -1,0 +1,120 @@
+"""Chromium on one of our machines, with a file as its microphone, and a user's moves in it."""
+
+import contextlib
+import shlex
+import wave
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from playwright.sync_api import BrowserContext, Locator, Page, Playwright, expect
+
+from signaling.line import RATE, Pcm
+from signaling.media.pcm import silence, to_int16
+from tests.harness.gateway import TOKEN
+from tests.page.desk import ADDRESS, LOCAL, eventually
+from tests.page.network import Machine
+
+CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
+PROBES = Path(__file__).with_name("probes.js")
+PATIENCE_MS = 30_000
+
+
+class Tab:
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.errors: list[str] = []
+        page.on("pageerror", lambda error: self.errors.append(f"{error} {error.stack}"))
+        page.on("console", lambda line: self.errors.append(line.text) if line.type == "error" else None)
+        self.log, self.alert = page.get_by_role("log"), page.get_by_role("alert").filter(visible=True)
+
+    def open(self, url: str = LOCAL, fragment: str = f"token={TOKEN}") -> "Tab":
+        self.page.goto(f"{url}/#{fragment}")
+        self.until("document.body.dataset.screen")
+        return self
+
+    def button(self, name: str) -> Locator:
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def press(self, *names: str) -> None:
+        for name in names:
+            self.button(name).click()
+
+    def type(self, text: str) -> None:
+        expect(self.button("Keyboard")).to_be_enabled()
+        if not (field := self.page.get_by_label("Message")).is_visible():
+            self.press("Keyboard")
+        field.fill(text)
+        field.press("Enter")
+
+    def state_is(self, word: str) -> None:
+        expect(self.page.get_by_role("status")).to_have_text(word)
+
+    def call(self) -> None:
+        """Returns once the greeting is over."""
+        self.press("Call")
+        self.state_is("Speaking")
+        self.state_is("Listening")
+
+    def until(self, expression: str) -> Any:
+        """Playwright's own needs `eval`, which the page's policy forbids."""
+        return eventually(lambda: self.page.evaluate(expression))
+
+    def listen(self) -> None:
+        self.page.evaluate("probe.listening = true")
+
+    def heard(self) -> Pcm:
+        """What the earpiece has played since this was last asked."""
+        # Until the recorder's buffer has gone round, the last word is still in it.
+        self.until(f"probe.heard.length > {self.page.evaluate('probe.heard.length') + RATE // 2}")
+        samples = self.page.evaluate("probe.heard.splice(0).join()")
+        return np.array(samples.split(","), np.float32) / np.float32(32768)
+
+    def outages_were_expected(self) -> None:
+        """The browser itself logs each request that fails."""
+        self.errors[:] = [e for e in self.errors if not e.startswith(("Failed to load", "WebSocket conn"))]
+
+
+class Chromium:
+    def __init__(
+        self, playwright: Playwright, program: str, machine: Machine, folder: Path, *flags: str
+    ) -> None:
+        self._microphone, launcher = folder / "microphone.wav", folder / "chromium"
+        launcher.write_text(f'#!/bin/sh\nexec {shlex.join([*machine.prefix, program])} "$@"\n')
+        launcher.chmod(0o700)
+        self.will_say()
+        self._browser = playwright.chromium.launch(
+            executable_path=launcher,
+            args=[
+                "--use-fake-device-for-media-stream",
+                f"--use-file-for-fake-audio-capture={self._microphone}%noloop",
+                f"--host-resolver-rules=MAP desk.test {ADDRESS}",
+                "--ignore-certificate-errors",
+                "--disable-gpu",
+                *flags,
+            ],
+        )
+        expect.set_options(timeout=PATIENCE_MS)
+
+    def close(self) -> None:
+        self._browser.close()
+
+    def will_say(self, *parts: Pcm | float) -> None:
+        """From each opening of the microphone. A number is seconds of silence."""
+        audio = [
+            part if isinstance(part, np.ndarray) else silence(round(part * RATE)) for part in (*parts, 1)
+        ]
+        with wave.open(str(self._microphone), "wb") as file:
+            file.setparams((1, 2, RATE, 0, "NONE", ""))
+            file.writeframes(to_int16(np.concatenate(audio)).tobytes())
+
+    @contextlib.contextmanager
+    def profile(self, **options: Any) -> Iterator[BrowserContext]:
+        usual: dict[str, Any] = {
+            "viewport": {"width": 390, "height": 800},
+            "permissions": ["microphone", "clipboard-read", "clipboard-write"],
+        }
+        with self._browser.new_context(**usual | options) as context:
+            context.add_init_script(path=PROBES)
+            yield context

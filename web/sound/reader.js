@@ -1,0 +1,86 @@
+/** Reads replies aloud outside a call. A call has a voice of its own, so then this is silent. */
+
+import { send } from "../api.js";
+import { byId } from "../dom.js";
+import { Problem, report } from "../notice.js";
+import { app, update, whenChanged } from "../state.js";
+import { onAbort } from "../timers.js";
+import { SILENCE } from "./signals.js";
+
+const player = byId("player", HTMLAudioElement);
+let reading = new AbortController();
+let queue = Promise.resolve();
+let allowed = false;
+
+export const mustBeSilent = () => Boolean(app.call) || app.chatOnCall || app.recording;
+
+/** @param {() => unknown} again */
+export function blockedSound(again) {
+  return new Problem("The browser blocked the sound until you tap.", [{ label: "Turn on sound", run: again }]);
+}
+
+/** Call it within a tap. Safari lets an element play later only if it has once played in one. */
+export function allowReading() {
+  if (allowed || app.reading !== null) return;
+  allowed = true;
+  player.src = SILENCE;
+  player.play().catch(() => {});
+  player.pause();
+}
+
+export function hush() {
+  reading.abort();
+  reading = new AbortController();
+  player.pause();
+  if (app.reading !== null) update({ reading: null, speaking: null });
+}
+
+/**
+ * @param {string} url
+ * @param {AbortSignal} stop
+ * @param {() => unknown} again
+ */
+function play(url, stop, again) {
+  stop.throwIfAborted();
+  player.src = url;
+  return new Promise((resolve, reject) => {
+    player.onended = resolve;
+    player.onerror = () => reject(new Error("The spoken reply could not be played. Its text is in the chat."));
+    onAbort(stop, () => reject(stop.reason));
+    player.play().catch((error) => error.name === "NotAllowedError" && reject(blockedSound(again)));
+  });
+}
+
+/**
+ * Reads a turn's reply, after any that are before it.
+ * @param {string} chatId
+ * @param {number} id
+ */
+export function read(chatId, id) {
+  const stop = reading.signal;
+  queue = queue.then(async () => {
+    if (stop.aborted || mustBeSilent()) return;
+    update({ reading: id });
+    try {
+      /** @type {{audio_urls: string[], spans: [number, number][]}} */
+      const { audio_urls, spans } = await send(`/api/chats/${chatId}/turns/${id}/audio`);
+      for (const [index, url] of audio_urls.entries()) {
+        stop.throwIfAborted();
+        update({ speaking: { id, start: spans[index][0], end: spans[index][1] } });
+        await play(url, stop, () => read(chatId, id));
+      }
+    } catch (error) {
+      report(error);
+    }
+    if (!stop.aborted) update({ reading: null, speaking: null });
+  });
+}
+
+/** @param {string} url */
+export async function playSample(url) {
+  hush();
+  await play(url, reading.signal, () => playSample(url));
+}
+
+whenChanged(mustBeSilent, (must) => must && hush());
+whenChanged(() => app.chat?.id, hush);
