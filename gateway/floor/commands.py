@@ -56,6 +56,13 @@ class Order:
     about: str = ""
 
 
+# The usual wordings, for Whisper to listen out for. The approving word is never suggested to it.
+EXPECTED = (
+    *("Stop.", "Go on.", "Keep going.", "Cancel that.", "Never mind.", "Say that again.", "Repeat that."),
+    *("Slower.", "Slow down.", "Faster.", "Speed up.", "Status.", "Hold on.", "Take a note.", "End note."),
+    *("Switch back.", "Start over.", "Help.", "Hang up.", "Goodbye.", "What's running?", "Sounds off."),
+)
+
 _YOU = "((can|could|would|will) you )?"
 _SOUNDS = "(the |those |these |your )?(sounds?|cues?|beeps?|beeping|tones?|chimes?|pulse)"
 _SPEAK = f"{_YOU}((speak|talk|read|go|be) )?(a (little bit|little|bit|lot) |even |much )?"
