@@ -36,13 +36,13 @@ class Entry:
 
     def __init__(self, length: int) -> None:
         self._length, self._digits = length, ""
-        self.last_key_ms = 0
+        self._last_key_ms = 0
 
     def press(self, key: str, now_ms: int) -> str | None:
-        digits = self._digits if now_ms - self.last_key_ms < _PAUSE_MS and key != "*" else ""
+        digits = self._digits if now_ms - self._last_key_ms < _PAUSE_MS and key != "*" else ""
         digits += key * key.isdigit()
         done = key == "#" or len(digits) == self._length
-        self._digits, self.last_key_ms = "" if done else digits, now_ms
+        self._digits, self._last_key_ms = "" if done else digits, now_ms
         return digits if done and digits else None
 
 
@@ -82,7 +82,7 @@ class PinGate:
                         tasks.create_task(self._ledger.save())
                 if parting is None and now_ms >= DEADLINE_MS:
                     say(parting := GOODBYE)
-                if parting == "" and min(now_ms - entry.last_key_ms, line.toneless_ms) >= _SETTLE_MS:
+                if parting == "" and line.toneless_ms >= _SETTLE_MS:
                     return True
                 if (parting and not playout.queue) or now_ms >= DEADLINE_MS + _LONGEST_PARTING_MS:
                     await asyncio.sleep(_TAIL_MS / 1000)

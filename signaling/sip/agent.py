@@ -19,7 +19,7 @@ from signaling.sip.negotiation import Negotiation
 from signaling.sip.transports import Transports
 
 # How long a stop waits for the answers to its BYEs.
-PARTING_S = 2
+PARTING_S = 2.0
 
 
 class UserAgent:
@@ -46,7 +46,7 @@ class UserAgent:
             finally:
                 for leg in list(self.core.legs.values()):
                     leg.hang_up()
-                for _ in range(PARTING_S * 50):
+                for _ in range(round(PARTING_S * 50)):
                     if not self.core.legs:
                         break
                     await asyncio.sleep(1 / 50)

@@ -22,8 +22,8 @@ from signaling.sip.sdp import EVENTS
 _REPORT_EVERY_MS = 5000
 # A peer that has reason to send nothing is given this many media timeouts.
 _PATIENT_TIMEOUTS = 20
-# A tone ends within the frame after the last one that it fills.
-_TONE_TAIL_FRAMES = 2
+# This covers a tone's last part of a frame, and what concealment makes of it.
+_TONE_TAIL_MS = 100
 _COMFORT_NOISE = 13
 
 
@@ -34,8 +34,8 @@ class SipLine:
         self.release: Callable[[], None] = lambda: None
         # The status with which our INVITE was refused.
         self.refusal = ""
-        # How long ago the last key's tone sounded.
-        self.toneless_ms = _TONE_TAIL_FRAMES * FRAME_MS
+        # How long ago a key was pressed, or its tone sounded.
+        self.toneless_ms = _TONE_TAIL_MS
         self._rtp = RtpSession(sockets, latch, self._take)
         self._media_timeout_s = media_timeout_s
         self._reception, self._keypad = Reception(), Keypad()
@@ -118,7 +118,7 @@ class SipLine:
         """A key's tone is no speech, and may spell a PIN."""
         frame = self._jitter[1].pull() if self._jitter else silence(FRAME_SAMPLES)
         self.toneless_ms = 0 if is_key_tone(frame) else self.toneless_ms + FRAME_MS
-        return silence(FRAME_SAMPLES) if self.toneless_ms < _TONE_TAIL_FRAMES * FRAME_MS else frame
+        return silence(FRAME_SAMPLES) if self.toneless_ms < _TONE_TAIL_MS else frame
 
     def _take(self, packet: RtpPacket) -> None:
         if not self._agreement or self._agreement.held:
@@ -139,6 +139,7 @@ class SipLine:
     def _add_key(self, symbol: str | None) -> None:
         if symbol:
             self._reception.add(Key(symbol))
+            self.toneless_ms = 0
 
     def _report_hold(self) -> None:
         """Nothing that we said on hold was heard."""

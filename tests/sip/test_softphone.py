@@ -1,0 +1,89 @@
+"""baresip against the real command. Only the language model is scripted."""
+
+import asyncio
+import subprocess
+
+import pytest
+
+from tests.calls.conversation import ANSWER, answer_from_git_log
+from tests.harness.caller import recording
+from tests.harness.gateway import ORDERWIRE, Gateway
+from tests.harness.repos import make_repo
+from tests.harness.scoring import nearly, plain
+from tests.harness.scripted_model import ScriptedModel
+from tests.harness.waiting import until
+from tests.sip.baresip import CODECS, Baresip
+from tests.sip.phone import PASSWORD, SOFTPHONE, USER, sip_port
+
+PROJECTS = dict(zip(CODECS, ("billing", "weather", "garden", "kitchen"), strict=True))
+
+
+@pytest.fixture(scope="module")
+def gateway(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    for project in PROJECTS.values():
+        make_repo(home / "projects" / project)
+    settings = SOFTPHONE | {
+        "VOICE_SIP_LISTEN": "udp:127.0.0.1:0,tcp:127.0.0.1:0,tls:127.0.0.1:0",
+        "VOICE_SIP_OWNER": f"sip:{USER}@127.0.0.1",
+        "VOICE_MAX_CALLS": "8",
+        "VOICE_LOG_LEVEL": "debug",
+    }
+    with ScriptedModel() as model:
+        model.script = answer_from_git_log
+        model.configure_pi(home / "pi")
+        with Gateway(home, PI_CODING_AGENT_DIR=str(home / "pi"), **settings) as running:
+            yield running
+    assert PASSWORD not in running.log
+    assert "Traceback" not in running.log
+
+
+def account(gateway, transport, options):
+    place = f"127.0.0.1:{sip_port(gateway, transport)};transport={transport}"
+    return f"<sip:{USER}@{place}>;auth_pass={PASSWORD};{options}"
+
+
+@pytest.mark.parametrize("transport", ["udp", "tcp", "tls"])
+async def test_a_question_is_answered_in_every_codec(gateway, whisper, tmp_path, need, transport):
+    need("baresip")
+    options = "regint=0;mediaenc=srtp-mand" if transport == "tls" else "regint=0"
+
+    async def call(codec, project):
+        trusted = gateway.home / "state/sip-cert.pem"
+        async with Baresip(tmp_path / codec, account(gateway, transport, options), codec, trusted) as phone:
+            await phone.dial(
+                f"sip:{project.title()}@127.0.0.1:{sip_port(gateway, transport)};transport={transport}"
+            )
+            greeting = await phone.hear()
+            phone.say(recording("last_commit"))
+            answer = await phone.hear(quiet_s=1.5)
+        assert f"Set audio decoder: {CODECS[codec][0]}" in phone.log
+        assert ("SRTP is Enabled" in phone.log) == (transport == "tls")
+        return greeting, answer
+
+    heard = await asyncio.gather(*map(call, PROJECTS, PROJECTS.values()))
+    for project, (greeting, answer) in zip(PROJECTS.values(), heard, strict=True):
+        assert project in plain(whisper.transcribe(greeting))
+        assert nearly(ANSWER, whisper.transcribe(answer))
+        assert nearly(
+            "what changed in the last commit", gateway.turns(gateway.open_chat(project))[-1]["transcript"]
+        )
+    await until(lambda: not gateway.http.get("/api/sip").json()["dialogs"])
+
+
+async def test_a_registered_softphone_is_rung_and_its_keys_work(gateway, whisper, tmp_path, need):
+    need("baresip")
+    async with Baresip(
+        tmp_path / "phone", account(gateway, "tcp", "regint=600;answermode=auto"), "g722"
+    ) as phone:
+        await until(lambda: gateway.http.get("/api/sip").json()["softphone_registered"])
+        ring = await asyncio.to_thread(
+            subprocess.run, [ORDERWIRE, "ring"], env=gateway.environment, capture_output=True, text=True
+        )
+        assert ring.stdout.endswith("Connected.\n"), ring.stderr
+        await phone.hear()
+        phone.say(recording("last_commit"))
+        await phone.hear(quiet_s=1.5)
+        phone.command("sndcode", "#")
+        assert nearly(ANSWER, whisper.transcribe(await phone.hear()))
+    await until(lambda: not gateway.http.get("/api/sip").json()["softphone_registered"])
