@@ -21,6 +21,8 @@ _PAUSE_MS = 80
 _BELOW_SPEECH = 10 ** (-30 / 20)
 _ABOVE_BACKGROUND = 10 ** (5 / 20)
 _LEVEL_FRAMES = 3000 // FRAME_MS
+# A phone that gates its microphone sends the room only around speech, so it is also measured just before.
+_ROOM_FROM_MS, _ROOM_TO_MS = 460, 200
 # How far webrtcvad may date an onset, and the level an end, before Silero agrees.
 _ONSET_BACKDATE_MS, _END_BACKDATE_MS = 400, 160
 # Silero takes up to 300 ms to be sure. A voiced sound this far above the background is told at once,
@@ -65,7 +67,7 @@ class Detector:
         self._levels: deque[float] = deque(maxlen=_LEVEL_FRAMES)
         self._speech_level = 0.0
         self._now_ms = self._loud_ms = self._unvoiced_ms = self._paused_ms = 0
-        self._background = 0.0
+        self._background = self._room = 0.0
         self._hearing, self._since_ms = Hearing.QUIET, 0
 
     def hear(self, frame: Pcm, echo_only: bool = False) -> Edge | None:
@@ -83,6 +85,8 @@ class Detector:
                 self._paused_ms = self._now_ms
                 return self._change(Hearing.QUIET, max(self._loud_ms, self._now_ms - _END_BACKDATE_MS))
         elif loud and likelihood >= _SURE:
+            if self._now_ms - self._paused_ms > _ROOM_FROM_MS:
+                self._room = self._level_before_onset()
             onset_ms = min(self._unvoiced_ms, self._now_ms - FRAME_MS)
             return self._change(
                 Hearing.SPEECH, max(onset_ms, self._now_ms - _ONSET_BACKDATE_MS, self._paused_ms)
@@ -99,6 +103,10 @@ class Detector:
         self._hearing, self._since_ms = hearing, self._now_ms
         return edge
 
+    def _level_before_onset(self) -> float:
+        levels = sorted(list(self._levels)[-_ROOM_FROM_MS // FRAME_MS : -_ROOM_TO_MS // FRAME_MS])
+        return levels[len(levels) // 2] if levels else 0
+
     def _sudden(self) -> bool:
         """Two frames, so that a click does not count."""
         return min(self._levels[-1], self._levels[-2]) > max(self._background * _SUDDEN, _SUDDEN_LEAST)
@@ -111,7 +119,7 @@ class Detector:
         self._speech_level = max(self._speech_level * 0.985, level if likelihood >= _SURE else 0)
         self._background = sorted(self._levels)[len(self._levels) // 10]
         # In heavy noise, speech barely stands out, and Silero has to decide alone.
-        limit = min(self._background * _ABOVE_BACKGROUND, self._speech_level / 5)
+        limit = min(max(self._background, self._room) * _ABOVE_BACKGROUND, self._speech_level / 5)
         return level > max(limit, self._speech_level * _BELOW_SPEECH)
 
     def _speech_likelihood(self, frame: Pcm) -> float:

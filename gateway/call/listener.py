@@ -2,17 +2,22 @@
 
 import itertools
 from collections import deque
+from functools import partial
 
 from gateway.audio.detector import Detector, Edge, Hearing
 from gateway.audio.echo import LATE_NOTICE_MS, EchoGuard, Moment
 from gateway.audio.excerpt import LEAD_FRAMES, Excerpt
 from gateway.call.models import Models
+from gateway.floor.commands import order_in
 from gateway.floor.events import Event, SoundBegan, SoundEnded, Span, SpeechBegan, SpeechPaused, Transcribed
+from gateway.speech.recognition import Recognition
 from gateway.speech.vocabulary import Vocabulary
+from gateway.speech.whisper import Reading
 from signaling.line import FRAME_MS, Pcm
 
 # Longer than any span that the floor asks for, with its lead.
 _KEPT_FRAMES = 90_000 // FRAME_MS
+_SAID_ALONE = "Refuse, approve, slower, faster, status, hang up, go on, end note, help, stop, yes, no, okay."
 
 
 class Listener:
@@ -59,14 +64,22 @@ class Listener:
         lead = min(first, LEAD_FRAMES)
         moments = list(itertools.islice(self._moments, first - lead, last))
         excerpt, wanted = Excerpt(moments, lead), True
+        whisper, workers, vocabulary = self._models.whisper, self._models.listening, self.vocabulary
 
-        def work() -> Transcribed:
+        def work() -> tuple[Recognition, Reading, str, float]:
             audio, likeness = excerpt.for_whisper()
-            return Transcribed(
-                span, self._models.whisper.transcribe(audio, lambda: wanted), round(likeness, 2)
-            )
+            recognition = Recognition(audio, _SAID_ALONE, lambda: wanted)
+            reading = recognition.first(whisper)
+            # A command that was made out is obeyed as it is.
+            order = order_in(reading.text)
+            if order and not order.about:
+                return recognition, Reading(reading.text), reading.text, likeness
+            return recognition, reading, vocabulary.correct(reading.text), likeness
 
         try:
-            return await self._models.listening.run(work)
+            recognition, reading, text, likeness = await workers.run(work)
+            if (better := await recognition.checked(reading, whisper, workers)) != reading.text:
+                text = await workers.run(partial(vocabulary.correct, better))
+            return Transcribed(span, text, round(likeness, 2))
         finally:
             wanted = False

@@ -1,5 +1,6 @@
 """What kind of thing the caller said. Whisper ends most things with a full stop, so the words decide."""
 
+import itertools
 import re
 from enum import Enum, auto
 
@@ -24,15 +25,19 @@ _QUESTION_OPENERS = _set(
     "wasn't were do does doesn't did didn't can can't could should would will won't has have any"
 )
 _COMMANDS_THAT_NEED_AN_OBJECT = _set(
-    "activate add analyze ask blame build call change check close commit compare copy count create define "
-    "delete describe diff don't edit fetch find fix get give go grep jot keep let let's list load lock look "
-    "make mark move name note open outline print pull push put read record refactor remember remind remove "
-    "rename replace review run save say scan search see send set show speak spell start summarize summarise "
-    "switch take talk teach tell test trace translate turn unlock update use verify walk write"
+    "activate add analyse analyze apply ask blame bring build bump call change check clean clear close "
+    "commit compare convert copy count create debug define delete deploy describe diff disable don't draft "
+    "drop edit enable extract fetch figure find fix format generate get give go grep implement inspect "
+    "install investigate jot keep let let's list load locate lock look make mark measure merge move name "
+    "note open outline play print pull push put read rebase record refactor remember remind remove rename "
+    "replace reset restore revert review rewrite run save say scan search see send set show simplify sort "
+    "speak spell split start suggest summarize summarise switch take talk teach tell test tidy trace "
+    "translate turn unlock update upgrade use verify walk write"
 )
 _COMMANDS = _COMMANDS_THAT_NEED_AN_OBJECT | _set(
-    "cancel continue elaborate explain help next pause repeat resume skip stop try undo"
+    "cancel continue elaborate explain help next pause proceed repeat resume skip stop try undo"
 )
+_POLITE_ORDER = re.compile(r"^i(?:'d| would)? (?:like|want|need) you to ")
 # No sentence ends in these.
 _DANGLING = _FILLERS | _set(
     "a an the my your our their its and or but because if whether than although unless whose "
@@ -48,18 +53,28 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+(?:'\w+)?", text.lower().replace("’", "'"))
 
 
+def _core(said: list[str]) -> list[str]:
+    """Without "okay, so" or "I'd like you to" before it."""
+    line = " ".join(itertools.dropwhile(LEAD_INS.__contains__, said))
+    return _POLITE_ORDER.sub("", line).split()
+
+
 def kind_of(text: str, answers_a_question: bool) -> Kind:
     sentence = re.split(r"(?<=[.?!])\s+", text.strip())[-1]
     said = words(sentence)
     if not said or said[-1] in _DANGLING or sentence.endswith((",", "...", "…", "-", "—")):
         return Kind.UNFINISHED
-    core = next((said[at:] for at, word in enumerate(said) if word not in LEAD_INS), [])
+    core = _core(said)
     asks = sentence.endswith(("?", "？"))
     if core and core[-1] in _PREPOSITIONS and not (asks and len(core) > 3 and core[0] in _QUESTION_OPENERS):
         return Kind.UNFINISHED
     if len(core) == 1 and core[0] in _COMMANDS_THAT_NEED_AN_OBJECT:
         return Kind.UNFINISHED
     if asks or (len(core) > 1 and core[0] in _QUESTION_OPENERS) or (core and core[0] in _COMMANDS):
+        return Kind.REQUEST
+    # "In billing, show me the tests."
+    clause = _core(words(sentence.rpartition(", ")[2]))
+    if len(clause) > 2 and clause[0] in _COMMANDS:
         return Kind.REQUEST
     if answers_a_question and len(words(text)) <= _SHORT_ANSWER_WORDS and said[0] in _ANSWERS:
         return Kind.REQUEST

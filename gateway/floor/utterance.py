@@ -1,5 +1,7 @@
 """What the caller is saying now: its spans of audio, and the words found in them."""
 
+from itertools import pairwise
+
 from gateway.floor.actions import Action, StopTranscribing, Transcribe
 from gateway.floor.events import Span
 from gateway.floor.timing import Timing
@@ -25,7 +27,12 @@ class Utterance:
         """None until the caller has paused and every span is transcribed."""
         if self.paused_ms is None or None in self._texts.values():
             return None
-        return " ".join(filter(None, self._texts.values()))
+        parts = [text for text in self._texts.values() if text]
+        # Whisper puts a full stop at a cut, even where the sentence goes on.
+        return " ".join(
+            part.rstrip(".") if following[:1].islower() else part
+            for part, following in pairwise([*parts, ""])
+        )
 
     def pause(self, at_ms: int, now_ms: int) -> list[Action]:
         if self.paused_ms is not None:
@@ -41,7 +48,8 @@ class Utterance:
         pause_ms, self.paused_ms = max(0, at_ms - self.paused_ms), None
         last = next(reversed(self._texts))
         length_ms = last.end_ms - last.start_ms
-        if any(length_ms >= long and pause_ms >= pause for long, pause in self._timing.settling_ms):
+        limits = self._timing.later_settling_ms if len(self._texts) > 1 else self._timing.settling_ms
+        if any(length_ms >= long and pause_ms >= pause for long, pause in limits):
             self._start_ms = last.end_ms
             return []
         # Whisper does better with a whole phrase than with its parts.

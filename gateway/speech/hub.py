@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
-
 from gateway.errors import StartError
 
 
 def download(repo: str, revision: str | None, files: list[str], folder: Path) -> None:
     """Shows progress bars on a terminal. `files` are glob patterns."""
+    # It takes a quarter of a second to import, and most starts download nothing.
+    from huggingface_hub import snapshot_download
+
     try:
         snapshot_download(repo, revision=revision, allow_patterns=files, local_dir=folder)
     # The hub's client raises its HTTP library's errors as well as its own.

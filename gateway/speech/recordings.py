@@ -4,6 +4,7 @@ from functools import partial
 
 from faster_whisper.vad import VadOptions, get_speech_timestamps
 
+from gateway.speech.recognition import Recognition
 from gateway.speech.vocabulary import Vocabulary
 from gateway.speech.whisper import SHORT_CLIP_SAMPLES, Whisper
 from gateway.workers import Workers
@@ -21,9 +22,6 @@ _SLACK_S = 10
 async def transcribe_recording(audio: Pcm, whisper: Whisper, workers: Workers, vocabulary: Vocabulary) -> str:
     slack_s = 0 if len(audio) <= SHORT_CLIP_SAMPLES else _SLACK_S
 
-    def words_in(piece: Pcm) -> str:
-        return vocabulary.correct(whisper.transcribe(piece))
-
     texts: list[str] = []
     while len(audio):
         block = audio[:_BLOCK_SAMPLES]
@@ -33,7 +31,10 @@ async def transcribe_recording(audio: Pcm, whisper: Whisper, workers: Workers, v
         if len(audio) > used and pieces and pieces[-1].stop > used - RATE:
             used = pieces.pop().start
         for piece in pieces:
-            texts.append(await workers.run(partial(words_in, block[piece]), slack_s))
+            recognition = Recognition(block[piece])
+            first = await workers.run(partial(recognition.first, whisper), slack_s)
+            text = await recognition.checked(first, whisper, workers, slack_s)
+            texts.append(await workers.run(partial(vocabulary.correct, text), slack_s))
         audio = audio[used:]
     return " ".join(filter(None, texts))
 

@@ -1,5 +1,6 @@
 """Speech to text, without paying for the 30 s window that Whisper was trained on."""
 
+import hashlib
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 from numpy.typing import NDArray
 
+from gateway.cache import cached
 from gateway.errors import StartError
 from signaling.line import RATE, Pcm
 
@@ -18,11 +20,11 @@ log = logging.getLogger(__name__)
 
 # Feature frames are 10 ms, and the encoder gives one position for two of them.
 _WINDOW_FRAMES = 3000
-_PADDING_FRAMES = 200
+_PADDING_FRAMES = 100
 # The decoder knows that speech has ended by the silent positions after it, and rambles without them.
 # They hardly depend on the clip, so those of one full window are kept and appended to each. A sentence
 # needs only the last few hundred, but a word or two is said over and over unless the window is filled.
-_SILENT_POSITIONS, _FEW_WORDS_SAMPLES = 500, 2 * RATE
+_SILENT_POSITIONS, FEW_WORDS_SAMPLES = 300, 2 * RATE
 # On longer clips the short window drops whole sentences, so they take faster-whisper's own way.
 SHORT_CLIP_SAMPLES = 10 * RATE
 # Twice the pace of a fast talker. A decoder that gets this far is stuck in a loop.
@@ -42,9 +44,20 @@ class WhisperSetup:
     replicas: int = 1
 
 
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    # The mean log probability of its tokens.
+    sureness: float = 0
+    # It has the marks of words made up for a noise.
+    invented: bool = False
+
+
 class Whisper:
     def __init__(self, setup: WhisperSetup) -> None:
-        self._setup = setup
+        self.setup = setup
+        # A larger model for what this one is unsure of. It may come while calls are under way.
+        self.second: Whisper | None = None
         try:
             try:
                 self._load(setup.device)
@@ -58,7 +71,7 @@ class Whisper:
             raise StartError(f"Whisper could not start: {error}. Check the WHISPER_ settings.") from error
 
     def _load(self, device: str) -> None:
-        setup = self._setup
+        setup = self.setup
         self._stock = WhisperModel(
             str(setup.folder),
             device,
@@ -67,50 +80,70 @@ class Whisper:
             num_workers=setup.replicas,
         )
         self._model = self._stock.model
+        self.hears_english = setup.language == "en" or not self._model.is_multilingual
         if setup.language and setup.language not in self._stock.supported_languages:
             raise ValueError(f"this model does not know WHISPER_LANGUAGE {setup.language}")
         hiss = np.random.default_rng(0).normal(0, 0.01, RATE // 2).astype(np.float32)
-        self._silent_tail = self._encode(hiss, _WINDOW_FRAMES)
+        weights = (setup.folder / "model.bin").resolve()
+        made_by = f"{weights} {weights.stat().st_mtime_ns} {self._model.device} {self._model.compute_type}"
+        # Encoding a full window would be half of the time that loading takes.
+        folder = cached(
+            f"silence-{hashlib.sha256(made_by.encode()).hexdigest()[:16]}",
+            lambda folder: np.save(folder / "tail.npy", self._encode(hiss, _WINDOW_FRAMES)),
+        )
+        self._silent_tail = np.load(folder / "tail.npy")
         self.transcribe(hiss)
 
-    def transcribe(self, audio: Pcm, wanted: Callable[[], bool] = lambda: True) -> str:
-        """Gives up half way, with no text, if the result is no longer `wanted`."""
+    def transcribe(self, audio: Pcm) -> str:
+        reading = self.read(audio)
+        return "" if reading.invented else reading.text
+
+    def read(
+        self, audio: Pcm, hint: str = "", wanted: Callable[[], bool] = lambda: True, beams: int = 1
+    ) -> Reading:
+        """`hint` has words to expect. Gives up half way if the result is no longer `wanted`."""
         if len(audio) <= SHORT_CLIP_SAMPLES:
             encoded = self._encode(audio, _PADDING_FRAMES)
-            if not wanted():
-                return ""
-            text = self._decode(encoded, len(audio))
-            if text is not None:
-                return text
+            filling = len(self._silent_tail) - len(encoded)
+            plain = (filling, "")
+            quick = (filling if len(audio) < FEW_WORDS_SAMPLES else _SILENT_POSITIONS, hint)
+            for silent, prompt in dict.fromkeys([quick, plain]):
+                if not wanted():
+                    return Reading("")
+                window = np.concatenate([encoded, self._silent_tail[-silent:]])
+                if reading := self._decode(window, len(audio), prompt, beams):
+                    return reading
         # Its fall-back to sampling takes a repetitive dictation for a loop, and can lose all of it.
         segments, _ = self._stock.transcribe(
-            audio, self._setup.language, beam_size=2, temperature=0, condition_on_previous_text=False
+            audio, self.setup.language, beam_size=2, temperature=0, condition_on_previous_text=False
         )
-        return "".join(segment.text for segment in segments).strip()
+        return Reading("".join(segment.text for segment in segments).strip())
 
-    def _decode(self, encoded: NDArray[np.float32], samples: int) -> str | None:
+    def _decode(self, window: NDArray[np.float32], samples: int, hint: str, beams: int) -> Reading | None:
         """None when the decoder got stuck."""
-        tail = self._silent_tail[len(encoded) if samples < _FEW_WORDS_SAMPLES else -_SILENT_POSITIONS :]
-        features = ctranslate2.StorageView.from_array(np.concatenate([encoded, tail])[None])
+        features = ctranslate2.StorageView.from_array(window[None])
         max_tokens = _SPARE_TOKENS + _TOKENS_PER_S * samples // RATE
-        language = self._setup.language or "en"
-        if self._model.is_multilingual and not self._setup.language:
+        language = self.setup.language or "en"
+        if self._model.is_multilingual and not self.setup.language:
             language = self._model.detect_language(features)[0][0][0].strip("<|>")
         tokenizer = Tokenizer(self._stock.hf_tokenizer, self._model.is_multilingual, "transcribe", language)
-        prompt = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
+        context = [tokenizer.sot_prev, *tokenizer.encode(f" {hint}")] if hint else []
         # CTranslate2 stops at half of `max_length`, as Whisper's own decoder does.
         (result,) = self._model.generate(
             features,
-            [prompt],
-            beam_size=1,
-            max_length=2 * max_tokens,
+            [[*context, *tokenizer.sot_sequence, tokenizer.no_timestamps]],
+            beam_size=beams,
+            max_length=2 * max_tokens + len(context),
             return_scores=True,
             return_no_speech_prob=True,
         )
-        (tokens,), (log_probability,) = result.sequences_ids, result.scores
-        if any(result.no_speech_prob > no_speech and log_probability < sure for no_speech, sure in _INVENTED):
-            return ""
-        return tokenizer.decode(tokens).strip() if len(tokens) < max_tokens else None
+        (tokens,), (sureness,) = result.sequences_ids, result.scores
+        invented = any(result.no_speech_prob > no_speech and sureness < sure for no_speech, sure in _INVENTED)
+        return (
+            Reading(tokenizer.decode(tokens).strip(), sureness, invented)
+            if len(tokens) < max_tokens
+            else None
+        )
 
     def _encode(self, clip: Pcm, padding_frames: int) -> NDArray[np.float32]:
         features = self._stock.feature_extractor(clip)

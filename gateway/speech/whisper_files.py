@@ -28,7 +28,7 @@ SIZES = {
 _KEPT_FILES = ["tokenizer.json", "preprocessor_config.json"]
 
 
-def whisper_folder(model: str) -> Path:
+def whisper_folder(model: str, setting: str = "WHISPER_MODEL") -> Path:
     size = "large-v3-turbo" if model == "turbo" else model
     if size in SIZES:
         return cached(f"whisper-{size}", partial(_download_and_convert, size))
@@ -38,7 +38,7 @@ def whisper_folder(model: str) -> Path:
         folder = cached(f"whisper-{model.replace('/', '--')}", partial(download, model, None, files))
     if not (folder / "model.bin").is_file():
         raise StartError(
-            f"WHISPER_MODEL: {model} is not a size ({', '.join(SIZES)}), "
+            f"{setting}: {model} is not a size ({', '.join(SIZES)}), "
             "a CTranslate2 folder, or the hub id of one."
         )
     return folder
