@@ -61,10 +61,7 @@ class EchoGuard:
 
     def hear(self, played: Pcm, heard: Pcm) -> list[Moment]:
         """One frame for each, except that the call's first ones wait until the echo is known."""
-        bands = [
-            band_powers(np.concatenate(pair))
-            for pair in ((self._played[-1], played), (self._heard[-1], heard))
-        ]
+        bands = band_powers(np.concatenate([self._played[-1], played, self._heard[-1], heard]).reshape(2, -1))
         self._played.append(played)
         self._heard.append(heard)
         self._path.add(*bands)

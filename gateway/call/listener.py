@@ -2,7 +2,6 @@
 
 import itertools
 from collections import deque
-from functools import partial
 
 from gateway.audio.detector import Detector, Edge, Hearing
 from gateway.audio.echo import LATE_NOTICE_MS, EchoGuard, Moment
@@ -12,7 +11,6 @@ from gateway.floor.commands import order_in
 from gateway.floor.events import Event, SoundBegan, SoundEnded, Span, SpeechBegan, SpeechPaused, Transcribed
 from gateway.speech.recognition import Recognition
 from gateway.speech.vocabulary import Vocabulary
-from gateway.speech.whisper import Reading
 from signaling.line import FRAME_MS, Pcm
 
 # Longer than any span that the floor asks for, with its lead.
@@ -63,23 +61,22 @@ class Listener:
         first, last = (max(0, at_ms - oldest_ms) // FRAME_MS for at_ms in (span.start_ms, span.end_ms))
         lead = min(first, LEAD_FRAMES)
         moments = list(itertools.islice(self._moments, first - lead, last))
-        excerpt, wanted = Excerpt(moments, lead), True
-        whisper, workers, vocabulary = self._models.whisper, self._models.listening, self.vocabulary
+        excerpt = Excerpt(moments, lead)
+        recognition = Recognition(self._models.whisper, self.vocabulary, _SAID_ALONE, _is_command)
 
-        def work() -> tuple[Recognition, Reading, str, float]:
+        def begin() -> float:
             audio, likeness = excerpt.for_whisper()
-            recognition = Recognition(audio, _SAID_ALONE, lambda: wanted)
-            reading = recognition.first(whisper)
-            # A command that was made out is obeyed as it is.
-            order = order_in(reading.text)
-            if order and not order.about:
-                return recognition, Reading(reading.text), reading.text, likeness
-            return recognition, reading, vocabulary.correct(reading.text), likeness
+            recognition.begin(audio)
+            return round(likeness, 2)
 
         try:
-            recognition, reading, text, likeness = await workers.run(work)
-            if (better := await recognition.checked(reading, whisper, workers)) != reading.text:
-                text = await workers.run(partial(vocabulary.correct, better))
-            return Transcribed(span, text, round(likeness, 2))
+            likeness = await self._models.listening.run(begin)
+            return Transcribed(span, await recognition.finish(self._models.listening), likeness)
         finally:
-            wanted = False
+            recognition.wanted = False
+
+
+def _is_command(text: str) -> bool:
+    """And one that holds no name, which may have been misheard."""
+    order = order_in(text)
+    return bool(order and not order.about)

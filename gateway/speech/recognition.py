@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from gateway.audio.noise import without_noise
+from gateway.speech.vocabulary import Vocabulary
 from gateway.speech.whisper import FEW_WORDS_SAMPLES, Reading, Whisper
 from gateway.workers import Workers
 from signaling.line import Pcm
@@ -28,30 +29,40 @@ _IN_QUIET, _IN_NOISE = _Doubt(-0.4, 0.1, 1), _Doubt(-0.25, 0.3, 5)
 
 @dataclass
 class Recognition:
-    """One clip on its way to text."""
+    """One clip on its way to text: `begin` on a worker, then `finish`."""
 
-    audio: Pcm
+    whisper: Whisper
+    vocabulary: Vocabulary
     # What is often said alone. One or two words give Whisper too little to go by without it.
     hint: str = ""
-    wanted: Callable[[], bool] = lambda: True
+    # Whether a first reading stands, however unsure.
+    trusted: Callable[[str], bool] = lambda _: False
+    wanted: bool = True
+    _text: str = ""
+    _again: Callable[[], str] | None = None
 
-    def first(self, whisper: Whisper) -> Reading:
-        reading = whisper.read(self.audio, wanted=self.wanted)
-        return Reading("") if reading.invented else reading
+    def begin(self, audio: Pcm) -> None:
+        first = self.whisper.read(audio, wanted=lambda: self.wanted)
+        if first.invented or self.trusted(first.text):
+            self._text = "" if first.invented else first.text
+            return
+        self._text = self.vocabulary.correct(first.text)
+        hint = self.hint if self.whisper.hears_english and len(audio) < FEW_WORDS_SAMPLES else ""
+        model = self.whisper.second or (self.whisper if hint else None)
+        if model and first.sureness < _IN_NOISE.below:
+            cleaned = without_noise(audio)
+            audio, doubt = (audio, _IN_QUIET) if cleaned is None else (cleaned, _IN_NOISE)
+            if first.sureness < doubt.below:
+                read = partial(model.read, audio, hint, lambda: self.wanted, doubt.beams)
+                self._again = partial(self._better, read, first.sureness - doubt.benefit)
 
-    async def checked(self, first: Reading, whisper: Whisper, workers: Workers, slack_s: float = 0) -> str:
-        """The text of the `first` reading, or of a better one."""
-        hinted = self.hint and whisper.hears_english and len(self.audio) < FEW_WORDS_SAMPLES
-        model = whisper.second or (whisper if hinted else None)
-        if not model or first.sureness >= _IN_NOISE.below:
-            return first.text
-        job = partial(self._second, first, model, self.hint if hinted else "")
-        return await workers.run(job, slack_s + _SLACK_S)
+    async def finish(self, workers: Workers, slack_s: float = 0) -> str:
+        return await workers.run(self._again, slack_s + _SLACK_S) if self._again else self._text
 
-    def _second(self, first: Reading, model: Whisper, hint: str) -> str:
-        cleaned = without_noise(self.audio)
-        doubt = _IN_QUIET if cleaned is None else _IN_NOISE
-        if first.sureness >= doubt.below:
-            return first.text
-        second = model.read(self.audio if cleaned is None else cleaned, hint, self.wanted, doubt.beams)
-        return second.text if second.text and second.sureness > first.sureness - doubt.benefit else first.text
+    def _better(self, read: Callable[[], Reading], least_sureness: float) -> str:
+        second = read()
+        return (
+            self.vocabulary.correct(second.text)
+            if second.text and second.sureness > least_sureness
+            else self._text
+        )

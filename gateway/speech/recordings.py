@@ -31,10 +31,9 @@ async def transcribe_recording(audio: Pcm, whisper: Whisper, workers: Workers, v
         if len(audio) > used and pieces and pieces[-1].stop > used - RATE:
             used = pieces.pop().start
         for piece in pieces:
-            recognition = Recognition(block[piece])
-            first = await workers.run(partial(recognition.first, whisper), slack_s)
-            text = await recognition.checked(first, whisper, workers, slack_s)
-            texts.append(await workers.run(partial(vocabulary.correct, text), slack_s))
+            recognition = Recognition(whisper, vocabulary)
+            await workers.run(partial(recognition.begin, block[piece]), slack_s)
+            texts.append(await recognition.finish(workers, slack_s))
         audio = audio[used:]
     return " ".join(filter(None, texts))
 
