@@ -1,9 +1,11 @@
 """Chooses and loads the larger Whisper model that reads again what the first was unsure of."""
 
+import contextlib
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from gateway.errors import StartError
 from gateway.speech.whisper import Whisper
@@ -15,34 +17,37 @@ READY = "The second Whisper model is ready."
 _LARGER = {"tiny.en": "small.en", "base.en": "small.en", "tiny": "small", "base": "small"}
 
 
-def second_model(model: str, setting: str) -> str | None:
-    """From WHISPER_MODEL and WHISPER_SECOND_MODEL."""
-    return {"auto": _LARGER.get(model), "off": None}.get(setting, setting)
+def second_folder(model: str, second: str) -> Path | None:
+    """From WHISPER_MODEL and WHISPER_SECOND_MODEL. It downloads what is missing."""
+    name = {"auto": _LARGER.get(model), "off": None}.get(second, second)
+    return whisper_folder(name, "WHISPER_SECOND_MODEL") if name else None
 
 
-def load_second(whisper: Whisper, model: str) -> None:
-    folder = whisper_folder(model, "WHISPER_SECOND_MODEL")
-    whisper.second = Whisper(replace(whisper.setup, folder=folder))
-    log.info(READY)
+def load_second(whisper: Whisper, model: str, second: str) -> None:
+    if folder := second_folder(model, second):
+        whisper.second = Whisper(replace(whisper.setup, folder=folder))
+        log.info(READY)
 
 
-def load_second_later(whisper: Whisper, model: str) -> None:
+def load_second_later(whisper: Whisper, model: str, second: str) -> None:
     """Calls do without it until it is ready, or for good if it cannot be had."""
 
-    def attempt(step: Callable[[], object]) -> bool:
-        try:
-            step()
-        except StartError as error:
-            log.warning("There is no second pass. %s", error)
-            return False
-        return True
-
     def fetch() -> None:
-        if (
-            attempt(lambda: whisper_folder(model, "WHISPER_SECOND_MODEL"))
-            and threading.main_thread().is_alive()
-        ):
-            # An exit may leave a download behind, but would crash in the middle of CTranslate2.
-            threading.Thread(target=attempt, args=[lambda: load_second(whisper, model)], daemon=False).start()
+        with _doing_without():
+            if second_folder(model, second) and threading.main_thread().is_alive():
+                # An exit may abandon a download, but would crash in the middle of CTranslate2.
+                threading.Thread(target=load, daemon=False).start()
+
+    def load() -> None:
+        with _doing_without():
+            load_second(whisper, model, second)
 
     threading.Thread(target=fetch, daemon=True).start()
+
+
+@contextlib.contextmanager
+def _doing_without() -> Iterator[None]:
+    try:
+        yield
+    except StartError as error:
+        log.warning("There is no second Whisper model. %s", error)
