@@ -7,7 +7,7 @@ from gateway.audio.detector import Detector, Edge, Hearing
 from gateway.audio.echo import LATE_NOTICE_MS, EchoGuard, Moment
 from gateway.audio.excerpt import LEAD_FRAMES, Excerpt
 from gateway.call.models import Models
-from gateway.floor.commands import order_in
+from gateway.floor.commands import EXPECTED, order_in
 from gateway.floor.events import Event, SoundBegan, SoundEnded, Span, SpeechBegan, SpeechPaused, Transcribed
 from gateway.speech.recognition import Recognition
 from gateway.speech.vocabulary import Vocabulary
@@ -15,7 +15,7 @@ from signaling.line import FRAME_MS, Pcm
 
 # Longer than any span that the floor asks for, with its lead.
 _KEPT_FRAMES = 90_000 // FRAME_MS
-_SAID_ALONE = "Refuse, approve, slower, faster, status, hang up, go on, end note, help, stop, yes, no, okay."
+_HINT = " ".join(EXPECTED)
 
 
 class Listener:
@@ -62,7 +62,7 @@ class Listener:
         lead = min(first, LEAD_FRAMES)
         moments = list(itertools.islice(self._moments, first - lead, last))
         excerpt = Excerpt(moments, lead)
-        recognition = Recognition(self._models.whisper, self.vocabulary, _SAID_ALONE, _is_command)
+        recognition = Recognition(self._models.whisper, self.vocabulary, _HINT, _is_command)
 
         def begin() -> float:
             audio, likeness = excerpt.for_whisper()
