@@ -2,7 +2,6 @@
 
 import asyncio
 import collections
-import contextlib
 import functools
 import os
 from collections.abc import AsyncIterator, Callable
@@ -120,9 +119,8 @@ class ClaudeProcess:
     async def close(self) -> None:
         if self._reader:
             self._reader.cancel()
-        await self._leash.end_all()
-        with contextlib.suppress(sdk.ClaudeSDKError):
-            await self.client.disconnect()
+        # The SDK stops reading first, or it would log the exit as a fault.
+        await asyncio.gather(self.client.disconnect(), self._leash.end_all(), return_exceptions=True)
 
     async def _read(self) -> None:
         cause: object = ""

@@ -22,11 +22,12 @@ def notices(events):
     return [event.sentence for event in events if isinstance(event, Notice)]
 
 
-async def test_the_context_outlives_the_process(agent, model):
+async def test_the_context_outlives_the_process(agent, model, caplog):
     model.answers("It doubles the delay.", "Because of load.")
     assert await ask(agent, 1, "What changed?") == "It doubles the delay."
     await agent.close()
     assert psutil.Process().children() == []
+    assert caplog.text == ""
     await ask(agent, 2, "Why?")
     assert model.prompts[-1].texts("user", "assistant") == ["What changed?", "It doubles the delay.", "Why?"]
     assert await agent.models()
