@@ -108,10 +108,9 @@ def sessions(
 ) -> None:
     """List recent pi and Claude Code sessions, and open one as a call page."""
     from gateway import sessions_command
-    from gateway.settings import load_settings
 
     with _plain_errors():
-        sessions_command.sessions(load_settings(), words or [])
+        sessions_command.sessions(words or [])
 
 
 @app.command()

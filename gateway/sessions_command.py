@@ -3,7 +3,6 @@
 import sys
 import time
 import webbrowser
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.table import Column, Table
@@ -11,9 +10,6 @@ from rich.text import Text
 
 from gateway.agents.sessions import Session, Sessions
 from gateway.errors import StartError
-
-if TYPE_CHECKING:
-    from gateway.settings import Settings
 
 _LISTED = 30
 # A shorter word, such as "add", is more likely meant as a search.
@@ -23,7 +19,7 @@ _SHOWN_ID_CHARS = 13
 _AGES = (("d", 86_400), ("h", 3600), ("min", 60))
 
 
-def sessions(settings: "Settings", words: list[str]) -> None:
+def sessions(words: list[str]) -> None:
     """`words` are a session's id, or a search. Raises StartError."""
     known, query = Sessions(), " ".join(words).strip()
     chosen = _by_id(known, query)
@@ -40,7 +36,7 @@ def sessions(settings: "Settings", words: list[str]) -> None:
             return
         numbered = {str(number): session for number, session in enumerate(found, 1)}
         chosen = numbered.get(query) or _by_id(known, query)
-    _open(settings, chosen)
+    _open(chosen)
 
 
 def _by_id(known: Sessions, query: str) -> Session | None:
@@ -76,12 +72,14 @@ def _age(session: Session) -> str:
     return next((f"{seconds // size:.0f} {unit}" for unit, size in _AGES if seconds >= size), "now")
 
 
-def _open(settings: "Settings", session: Session) -> None:
+def _open(session: Session) -> None:
+    # These take longer to import than the list takes to read.
     from gateway.client import Client
+    from gateway.settings import load_settings
 
     if not session.folder.is_dir():
         raise StartError(f"That session's folder, {session.folder}, is gone.")
-    client = Client(settings)
+    client = Client(load_settings())
     client.ensure_running()
     fragment = f"chat={client.request('POST', f'/api/sessions/{session.id}/resume')['id']}"
     print(f"Open {client.link(fragment)}", flush=True)

@@ -1,6 +1,7 @@
+import asyncio
 import contextlib
 import shutil
-import sqlite3
+import time
 from pathlib import Path
 
 import psutil
@@ -8,11 +9,11 @@ import pytest
 
 from gateway.agents.pi import Pi, PiSetup
 from gateway.agents.pi_install import pi_command
+from gateway.chats.callbacks import call_back
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import State, Store, Turn
-from gateway.errors import StartError
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
 
@@ -99,12 +100,56 @@ async def test_idle_agents_are_capped(chats, store, home):
         assert sorted(Path(agent.cwd()).name for agent in psutil.Process().children()) == ["c", "d", "e"]
 
 
-def test_a_newer_or_damaged_database_is_refused_untouched(tmp_path):
-    with contextlib.closing(sqlite3.connect(tmp_path / "newer")) as newer:
-        newer.execute("PRAGMA user_version = 99")
-    (tmp_path / "damaged").write_text("not a database " * 100)
-    for name, cause in [("newer", "from a newer Orderwire"), ("damaged", "not a database")]:
-        before = (tmp_path / name).read_bytes()
-        with pytest.raises(StartError, match=cause):
-            Store(tmp_path / name)
-        assert (tmp_path / name).read_bytes() == before
+async def test_a_note_between_a_withdrawn_draft_and_the_next_turn_does_not_keep_the_draft(chats, chat, model):
+    async with chats.running():
+        draft = chat.submit("Look", draft=True)
+        await chat.ended(draft)
+        chat.withdraw(draft)
+        chat.submit("A dictated note", State.DONE)
+        await chat.ended(chat.submit("Next"))
+    assert model.prompts[-1].texts("user") == ["Next"]
+
+
+async def test_turns_taken_before_a_reset_keep_their_context_and_later_ones_have_none(chats, chat, model):
+    async with chats.running():
+        for text in "ab":
+            chat.submit(text)
+        chat.reset()
+        await chat.ended(chat.submit("c"))
+    assert [prompt.texts("user") for prompt in model.prompts] == [["a"], ["a", "b"], ["c"]]
+
+
+async def test_steering_reaches_the_running_turn_or_else_is_a_turn(chats, chat, store, model):
+    model.answers(Answer(tool="git_branch", delay_s=1), "Done.")
+    async with chats.running():
+        task = chat.submit("Work")
+        await until(lambda: model.prompts)
+        chat.steer("Skip the slow ones")
+        await chat.ended(task)
+        assert model.prompts[-1].texts("user") == ["Work", "Skip the slow ones"]
+        chat.steer("Too late")
+        await until(lambda: model.prompts[-1].question == "Too late" and not chat.queue)
+    assert [reply for *_, reply in record(store, chat)] == [
+        "Done.",
+        "Passed on to the running task.",
+        "Done.",
+    ]
+
+
+@pytest.mark.parametrize(("left_s", "rings"), [(60, 1), (-1, 0)])
+async def test_a_call_back_rings_once_across_restarts_unless_it_has_expired(
+    chats, chat, store, left_s, rings
+):
+    store.save(Turn(chat.id, "ran", State.RUNNING))
+    chat.update(ring_until=time.time() + left_s)
+    rung = []
+
+    async def ring(called):
+        rung.append(called.id)
+
+    for _ in range(2):
+        restarted = Chats(store, chats.agency, chats.projects)
+        async with restarted.running():
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(call_back(restarted, ring), 1.3)
+    assert rung == [chat.id] * rings

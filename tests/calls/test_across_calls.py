@@ -1,0 +1,72 @@
+"""Work outlives a call, and what one call leaves unheard opens the next."""
+
+import asyncio
+import signal
+import time
+
+from tests.harness.caller import dial, recording
+from tests.harness.scoring import plain
+from tests.harness.scripted_model import Answer
+from tests.harness.waiting import until
+
+
+async def test_a_change_waits_across_a_hang_up_and_a_key_approves_it(gateway, model, whisper, home):
+    chat = gateway.open_chat("billing")
+    gateway.http.patch(f"/api/chats/{chat}/settings", json={"edit_mode": True})
+    model.answers(Answer(tool="bash", arguments={"command": "touch ready"}), "The file is there now.")
+
+    def press_one():
+        gateway.http.post(f"/api/chats/{chat}/keys", json={"key": "1"}).raise_for_status()
+
+    async with dial(gateway.url) as caller:
+        await caller.hear(0)
+        await caller.say(recording("last_commit"))
+        await until(lambda: any(turn["approvals"] for turn in gateway.turns(chat)))
+    async with dial(gateway.url) as caller:
+        await caller.hear_start(0)
+        press_one()
+        heard = plain(whisper.transcribe(await caller.hear(0, quiet_s=1.5)))
+        assert "run the command" in heard
+        assert not (home / "projects/billing/ready").exists()
+        press_one()
+        assert "file is there" in plain(whisper.transcribe(await caller.hear(time.monotonic(), quiet_s=2)))
+    assert (home / "projects/billing/ready").exists()
+    assert [(each["decision"], each["by"]) for each in gateway.turns(chat)[0]["approvals"]] == [
+        ("approved", "key")
+    ]
+
+
+async def test_a_reply_that_a_tunnel_swallowed_goes_on_from_the_last_sentence_that_arrived(
+    gateway, model, whisper
+):
+    model.answers("The morning was fine. The second part of the day brought heavy rain. It was cold at night.")
+    chat = gateway.open_chat("billing")
+    async with dial(gateway.url) as caller:
+        await caller.hear(0, quiet_s=0.7)
+        await caller.hear_start(await caller.say(recording("last_commit")))
+        await asyncio.sleep(2.6)
+        await caller.vanish()
+        await asyncio.sleep(5)
+        async with dial(gateway.url) as again:
+            heard = plain(whisper.transcribe(await again.hear(0, quiet_s=1.5)))
+    assert "second part of the day" in heard
+    assert "morning" not in heard
+    assert gateway.turns(chat)[0]["heard"] is None
+
+
+async def test_a_stop_lets_the_running_turn_end_and_keeps_the_waiting_one(gateway, model):
+    model.answers(Answer("Finished.", delay_s=2))
+    chat = gateway.open_chat("billing")
+
+    def send(text):
+        data = {"chat_id": chat, "text": text, "audio_response": "false"}
+        return asyncio.create_task(asyncio.to_thread(gateway.http.post, "/api/talk", data=data))
+
+    running = send("one")
+    await until(lambda: model.prompts)
+    waiting = send("two")
+    await until(lambda: len(gateway.turns(chat)) == 2)
+    gateway.process.send_signal(signal.SIGTERM)
+    assert (await running).json()["reply"] == "Finished."
+    assert (await waiting).status_code == 503
+    assert (gateway.process.wait(20), len(model.prompts)) == (0, 1)
