@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import httpx
@@ -12,10 +13,11 @@ import numpy as np
 from gateway.speech.audio_files import decode
 from tests.harness.caller import recording
 from tests.harness.gateway import TOKEN, Gateway
+from tests.harness.scripted_model import ScriptedModel
 from tests.talk.samples import encode
 
 
-def launch(home, model, before=(), **settings):
+def launch(home: Path, model: ScriptedModel, before: Sequence[str] = (), **settings: str) -> Gateway:
     """A gateway with the launcher's switches. `before` is a command that runs it."""
     model.configure_pi(home / "pi")
     hurry_pi(home / "pi")
@@ -24,7 +26,7 @@ def launch(home, model, before=(), **settings):
     return Gateway(home, command, PYTHONPATH=root, PI_CODING_AGENT_DIR=str(home / "pi"), **settings)
 
 
-def hurry_pi(agent_dir):
+def hurry_pi(agent_dir: Path | str) -> None:
     """It retries at once, and any conversation is long enough to be compacted."""
     file, quick = Path(agent_dir, "settings.json"), {"retry": {"baseDelayMs": 10}}
     file.write_text(

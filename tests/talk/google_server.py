@@ -4,8 +4,10 @@ import io
 import json
 import threading
 import wave
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Self
 
 import grpc
 import numpy as np
@@ -22,7 +24,7 @@ VOICES = ["en-US-Chirp3-HD-Charon", "en-US-Chirp3-HD-Kore", "en-GB-Neural2-A"]
 EMAIL = "voice@example.invalid"
 
 
-def service_account():
+def service_account() -> str:
     key = rsa.generate_private_key(65537, 2048).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
@@ -65,9 +67,9 @@ class Fault:
 
 
 class Google:
-    def __init__(self):
+    def __init__(self) -> None:
         self.asked: list[Asked] = []
-        self.fault = lambda text: None
+        self.fault: Callable[[str], Fault | None] = lambda _: None
         handlers = {
             "StreamingSynthesize": grpc.stream_stream_rpc_method_handler(
                 self._stream,
@@ -89,11 +91,11 @@ class Google:
         self._server = grpc.server(ThreadPoolExecutor(8), [service])
         self.address = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         self._server.start()
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self._server.stop(0).wait()
 
     @property

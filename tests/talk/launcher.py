@@ -9,6 +9,7 @@ from gateway.agents.pi import Pi
 from gateway.cli import app
 from gateway.speech.voice import Voice
 from gateway.speech.whisper import Whisper
+from gateway.talk import reading, talk
 
 
 def shorten_patience(patch=setattr):
@@ -40,6 +41,8 @@ if __name__ == "__main__":
         from tests.talk.google_server import send_google_to
 
         send_google_to(address)
+    # A loaded machine must not pass for a failing voice.
+    reading.PATIENCE_S, reading._LATER_PATIENCE_S, talk._FIRST_SOUND_S = 4, 30, 30
     shorten_patience()
     add_switches(Whisper, "transcribe", "whisper")
     add_switches(Voice, "sound", "piper")
