@@ -68,9 +68,11 @@ def setup() -> None:
     """Download and prepare pi, Whisper and the voice."""
     from gateway.loading import download
     from gateway.settings import load_settings
+    from gateway.speech.second_model import second_folder
 
     with _plain_errors():
-        download(load_settings())
+        download(settings := load_settings())
+        second_folder(settings.whisper_model, settings.whisper_second_model)
     print("Everything is downloaded. Run `orderwire` to take calls.")
 
 

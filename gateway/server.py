@@ -44,6 +44,7 @@ from gateway.phone.reach import Reach, loopback_for
 from gateway.settings import Settings, load_settings, words_file
 from gateway.sip import api as sip_api
 from gateway.sip.exchange import Exchange
+from gateway.speech.second_model import load_second_later
 from gateway.talk.talk import Talk
 from gateway.workers import WorkerThreads
 from signaling.line import Line
@@ -139,6 +140,7 @@ async def _serve(
             url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
             (folder / "url").write_text(url)
             _welcome(settings, url, token, has_model, bool(chats.projects.by_name()))
+            load_second_later(models.whisper, settings.whisper_model, settings.whisper_second_model)
             await signalled.acquire()
             calling_back.cancel()
             chats.begin_no_more()

@@ -59,6 +59,7 @@ class Settings(PhoneSettings, SipSettings):
     google_tts_service_account_json: str | None = Field(default=None, repr=False)
     google_tts_voice: str | None = Field(default=None, pattern=f"^{GOOGLE_NAME}$")
     whisper_model: str = "base.en"
+    whisper_second_model: str = "auto"
     whisper_device: Literal["auto", "cpu", "cuda"] = "auto"
     whisper_compute: str = Field(
         default="int8", pattern=r"^(auto|default|int8(_b?float(16|32))?|int16|b?float16|float32)$"

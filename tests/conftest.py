@@ -22,6 +22,8 @@ for name in list(os.environ):
         ("VOICE_", "WHISPER_", "PI_", "AWS_", "GOOGLE_", "DEVELOPER_DIR", "CLAUDE", "ANTHROPIC_")
     ) or name.endswith(("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN")):
         del os.environ[name]
+# It would load in every gateway that a test starts, and come in at no fixed moment.
+os.environ["WHISPER_SECOND_MODEL"] = "off"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -34,6 +34,7 @@ from gateway.replay.watched_agent import WatchedAgent
 from gateway.replay.watched_call import WatchedCall
 from gateway.settings import Settings
 from gateway.speech.piper_voices import PiperVoices
+from gateway.speech.second_model import load_second
 from gateway.speech.voice import Voice
 from gateway.speech.voice_files import voice_folder
 from gateway.speech.voices import Voices
@@ -51,6 +52,7 @@ class Player:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._models = load_models(settings, InlineWorkers(LISTENING_MS), InlineWorkers(SPEAKING_MS))
+        load_second(self._models.whisper, settings.whisper_model, settings.whisper_second_model)
         self._voices: dict[str, Voice] = {}
         self._spoken = functools.lru_cache(256)(lambda name, text: spoken(self._voice(name), text))
 

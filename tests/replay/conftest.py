@@ -10,7 +10,7 @@ from tests.harness.gateway import ORDERWIRE
 
 @pytest.fixture(scope="session")
 def player():
-    return Player(Settings())
+    return Player(Settings(whisper_second_model="off"))
 
 
 @pytest.fixture
