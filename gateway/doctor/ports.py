@@ -1,9 +1,10 @@
-"""Checks the addresses that the gateway listens on, and its SIP registration."""
+"""Checks the addresses that the gateway listens on."""
 
 from collections.abc import Iterator
 
 from gateway.client import Client
 from gateway.doctor.finding import Finding, Verdict
+from gateway.doctor.sip import check_sip
 from gateway.errors import StartError
 from gateway.http_server import bind
 from gateway.phone.https import tls_context
@@ -15,6 +16,7 @@ def check_ports(settings: Settings) -> Iterator[Finding]:
     yield _running(client) if client.running() else _http_port(settings)
     yield from _media(settings)
     yield from _certificate(settings)
+    yield from check_sip(settings, client)
 
 
 def _running(client: Client) -> Finding:

@@ -1,0 +1,154 @@
+import json
+import os
+import plistlib
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+from platformdirs import user_cache_path
+
+from gateway.errors import StartError
+from gateway.service import command, environment
+from gateway.service.launchd import Launchd
+from gateway.service.systemd import Systemd
+from gateway.settings import Settings
+from tests.harness.gateway import ORDERWIRE
+from tests.harness.waiting import until
+
+AWKWARD = """/a b/"c"/'d'/$HOME/%h/\\n/é\nExecStartPre=/bin/false"""
+
+
+@pytest.fixture(autouse=True)
+def user(home, monkeypatch):
+    """A user of their own, whose supervisor is a stand-in."""
+    (home / "bin").mkdir()
+    stand_in = shlex.join([sys.executable, str(Path(__file__).with_name("stand_in.py"))])
+    for name in ("systemctl", "systemd-run", "loginctl", "launchctl"):
+        (home / "bin" / name).write_text(f'#!/bin/sh\nexec {stand_in} {name} "$@"\n')
+        (home / "bin" / name).chmod(0o755)
+    variables = {
+        "XDG_CACHE_HOME": user_cache_path(),
+        "HOME": home,
+        "XDG_CONFIG_HOME": home / "config",
+        "PATH": f"{home / 'bin'}:{os.environ['PATH']}",
+        "VOICE_PORT": 0,
+        "VOICE_STATE_DIR": "state",
+        "DEVELOPER_DIR": "projects",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(home)
+    yield
+    command.supervisor().stop()
+
+
+def service(*arguments):
+    done = subprocess.run([ORDERWIRE, "service", *arguments], input="", capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_from_install_to_uninstall(home, model, monkeypatch):
+    models = Path(os.environ["PI_CODING_AGENT_DIR"]) / "models.json"
+    models.write_text(models.read_text().replace('"none"', '"$SCRIPTED_API_KEY"'))
+    secrets = {"SCRIPTED_API_KEY": "key-1234", "VOICE_AUTH_TOKEN": "token-1234", "UNRELATED": "other-1234"}
+    for name, value in secrets.items():
+        monkeypatch.setenv(name, value)
+    assert service("status") == (1, "The service is not installed. Run `orderwire service install`.\n")
+
+    status, said = service("install", "--keep-keys")
+    assert status == 0, said
+    assert "From the service's own environment: The model answered" in said
+    assert command.supervisor().caveat() in said
+    unit, private = command.supervisor().file, environment.private_file()
+    assert not any(
+        value in said + unit.read_text() + (home / "log").read_text() for value in secrets.values()
+    )
+    assert private.stat().st_mode & 0o777 == 0o600
+    assert "other-1234" not in private.read_text()
+    url = (home / "state/url").read_text()
+    projects = httpx.get(
+        f"{url}/api/projects", headers={"Authorization": "Bearer token-1234"}, trust_env=False
+    )
+    assert projects.json() == {"projects": ["billing"]}
+
+    # The shell still has the key, but the service does not.
+    environment.keep(environment.settings())
+    assert command.supervisor().run_inside([ORDERWIRE, "service", "check"], environment.for_the_unit()) == 1
+
+    monkeypatch.delenv("VOICE_STATE_DIR")
+    status, said = service("status")
+    assert (status, url in said) == (0, True)
+    assert service("uninstall")[0] == 0
+    assert [unit.exists(), private.exists(), command.supervisor().pid()] == [False, False, None]
+    assert (home / "state/orderwire.db").exists()
+
+
+def test_keys_are_kept_only_when_the_user_agrees_and_then_stay(monkeypatch, capsys):
+    monkeypatch.setenv("OPENAI_API_KEY", "key-1234")
+    monkeypatch.setenv("GOOGLE_TTS_SERVICE_ACCOUNT_JSON", "{}")
+    assert "GOOGLE_TTS_SERVICE_ACCOUNT_JSON" not in environment.settings()
+    assert environment.keys_to_keep(None) == {}
+    assert "Not kept: " in capsys.readouterr().out
+    environment.keep(environment.keys_to_keep(True))
+    monkeypatch.delenv("OPENAI_API_KEY")
+    assert environment.keys_to_keep(None)["OPENAI_API_KEY"] == "key-1234"
+    assert environment.keys_to_keep(False) == {}
+
+
+def test_a_service_that_cannot_start_is_not_called_running(monkeypatch):
+    monkeypatch.setattr(command, "ORDERWIRE", ["/bin/sh", "-c", "exit 1"])
+    monkeypatch.setattr(command, "_LAUNCH_LIMIT_S", 0)
+    with pytest.raises(StartError, match="did not start"):
+        command.install(Settings(voice_state_dir="state"), False)
+
+
+def test_nothing_is_written_where_there_is_no_supervisor(home):
+    for name in ("systemctl", "launchctl"):
+        (home / "bin" / name).rename(home / name)
+        (home / "bin" / name).symlink_to("/usr/bin/false")
+    status, said = service("install")
+    for name in ("systemctl", "launchctl"):
+        (home / name).replace(home / "bin" / name)
+    assert (status, said.count("\n")) == (1, 1)
+    assert not (home / "config").exists()
+
+
+def test_systemd_reads_the_unit_as_it_was_meant(home, need):
+    program = home / "my 100% tools/python"
+    program.parent.mkdir()
+    program.symlink_to(sys.executable)
+    unit = home / "orderwire.service"
+    unit.write_bytes(Systemd().definition([str(program), "service", "run"], {"PATH": AWKWARD}))
+
+    def verify(level):
+        variables = os.environ | {"XDG_RUNTIME_DIR": str(home), "SYSTEMD_LOG_LEVEL": level}
+        analyze = [need("systemd-analyze"), "--user", "--man=no", "verify", unit]
+        return subprocess.check_output(analyze, env=variables, stderr=subprocess.STDOUT, text=True)
+
+    assert "orderwire.service" not in verify("info")
+    parsed = verify("debug")
+    for expected in [
+        f"Environment: PATH={AWKWARD}\n",
+        "Restart: on-failure",
+        "KillMode: mixed",
+        str(program),
+    ]:
+        assert expected in parsed
+
+
+async def test_the_launchd_agent_is_started_and_stopped(home):
+    launchd = Launchd()
+    script = f"import json, os, time; json.dump(dict(os.environ), open('{home}/seen', 'w')); time.sleep(60)"
+    launchd.file.parent.mkdir(parents=True)
+    launchd.file.write_bytes(launchd.definition([sys.executable, "-c", script], {"PATH": AWKWARD}))
+    assert plistlib.loads(launchd.file.read_bytes())["KeepAlive"] == {"SuccessfulExit": False}
+    launchd.start()
+    await until(lambda: (home / "seen").exists() and (home / "seen").read_text())
+    assert json.loads((home / "seen").read_text())["PATH"] == AWKWARD
+    assert launchd.pid()
+    launchd.stop()
+    assert not launchd.pid()
+    assert launchd.run_inside(["/bin/sh", "-c", 'test -z "$VOICE_PORT" -a "$A" = b'], {"A": "b"}) == 0
