@@ -30,17 +30,18 @@ def phone(url: str | None, media: list[str], cert: Path | None, key: Path | None
     for name, value in wanted.items():
         if os.environ.get(name, "").strip() not in ("", value):
             raise StartError(f"{name} is set in the environment, which would win. Unset it, and try again.")
+    with config_file.changed(user_config(), wanted):
+        settings = load_settings()
+        in_effect = client.request("POST", "/api/phone/reload") if client.running() else None
     if wanted:
-        config_file.change(user_config(), wanted)
         print(f"Saved in {user_config()}:")
         print("".join(f"  {name} = {value}\n" for name, value in wanted.items() if value))
-        settings = load_settings()
     assert settings.voice_public_url
     if url and not cert:
         print(f"Have your proxy pass {settings.voice_public_url} to {_http_url(settings)}.")
-    if not client.running():
+    if not in_effect:
         print("Orderwire is not running. Start it with `orderwire` before you scan.")
-    elif client.request("POST", "/api/phone/reload")["public_url"] != settings.voice_public_url:
+    elif in_effect["public_url"] != settings.voice_public_url:
         print("The running Orderwire has other settings. Restart it before you scan.")
     _show_code(settings.voice_public_url, codes.Codes(settings.voice_state_dir).new())
 
@@ -59,7 +60,9 @@ def _wanted(
     else:
         given = _checked(voice_public_url=url, voice_media_address=media)
         media_address = _own(given.voice_media_address or [_address_towards(given)])
-        if cert and given.public_port == settings.voice_port:
+        if not cert:
+            _http_url(settings)
+        elif given.public_port == settings.voice_port:
             raise StartError(f"--url: port {given.public_port} is VOICE_PORT. Take another, such as 8443.")
     if cert:
         tls_context(cert, key)

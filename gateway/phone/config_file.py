@@ -14,18 +14,33 @@ from gateway.errors import StartError
 _BOM = "\ufeff"
 
 
-def change(file: Path, settings: Mapping[str, str | None]) -> None:
-    """None removes a setting. The file is valid TOML without tables, as loading the settings has shown."""
+@contextlib.contextmanager
+def changed(file: Path, settings: Mapping[str, str | None]) -> Iterator[None]:
+    """None removes a setting. If the block raises, the file goes back to what it was.
+
+    The file is valid TOML without tables, as loading the settings has shown.
+    """
+    old = file.read_bytes().decode() if file.exists() else ""
+    if settings:
+        _write(file, _changed(old, settings))
+    try:
+        yield
+    except StartError:
+        if settings:
+            _write(file, old)
+        raise
+
+
+def _write(file: Path, text: str) -> None:
     # A link into the user's dotfiles stays a link.
     file = file.resolve()
     try:
-        old = file.read_bytes().decode() if file.exists() else ""
         file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as new:
-            new.write(_changed(old, settings).encode())
+            new.write(text.encode())
             new.flush()
             os.fsync(new.fileno())
-        if old:
+        if file.exists():
             shutil.copymode(file, new.name)
         Path(new.name).replace(file)
     except OSError as error:
@@ -34,11 +49,7 @@ def change(file: Path, settings: Mapping[str, str | None]) -> None:
 
 def _changed(text: str, settings: Mapping[str, str | None]) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
-    # JSON's strings are TOML's too.
-    lines = {
-        name: f"{name} = {json.dumps(value, ensure_ascii=False)}" if value else ""
-        for name, value in settings.items()
-    }
+    lines = {name: f"{name} = {_quoted(value)}" if value else "" for name, value in settings.items()}
     kept = [_BOM] if text.startswith(_BOM) else []
     for name, statement in _statements(text.removeprefix(_BOM), newline):
         if name and name in settings:
@@ -46,6 +57,11 @@ def _changed(text: str, settings: Mapping[str, str | None]) -> str:
             statement += newline if statement else ""
         kept.append(statement)
     return "".join([*kept, *(line + newline for line in lines.values() if line)])
+
+
+def _quoted(value: str) -> str:
+    """JSON's strings are TOML's too, but for the delete character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _statements(text: str, newline: str) -> Iterator[tuple[str | None, str]]:

@@ -11,11 +11,13 @@ const CONNECT_LIMIT_MS = 4000;
 const SERVER_LIMIT_MS = 3000;
 const ANSWER_LIMIT_MS = 10_000;
 
-/** @param {RTCRtpReceiver} receiver */
-async function packetsOf(receiver) {
-  let count = 0;
-  (await receiver.getStats()).forEach((entry) => entry.type === "inbound-rtp" && (count += entry.packetsReceived));
-  return count;
+/**
+ * @param {RTCPeerConnection} peer
+ * @param {RTCStatsType} type
+ */
+async function statsOf(peer, type) {
+  const report = await peer.getStats().catch(() => []);
+  return [.../** @type {Map<string, any>} */ (report).values()].filter((entry) => entry.type === type);
 }
 
 /**
@@ -62,7 +64,8 @@ export async function callByWebRtc({ chatId, microphone, hangUp, onConnected }, 
         peer.onconnectionstatechange = null;
         clearTimeout(giveUp);
         onConnected(location.slice(location.lastIndexOf("/") + 1), receiver.track);
-        watchForQuiet(() => packetsOf(receiver), over.signal, () => resolve("lost"));
+        const packets = async () => (await statsOf(peer, "inbound-rtp"))[0]?.packetsReceived ?? 0;
+        watchForQuiet(packets, over.signal, () => resolve("lost"));
       };
     });
     return end;

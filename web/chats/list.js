@@ -39,7 +39,7 @@ function badgesOf(chat) {
     asking: chat.activity === "approval" && "Needs approval",
     waiting: chat.waiting > 0 && `${chat.waiting} waiting`,
     unsent: unsent > 0 && `${unsent} unsent`,
-    origin: chat.resumed && `From ${agentName(chat.agent)}`,
+    origin: chat.resumed && `Resumed from ${agentName(chat.agent)}`,
   }).filter(([, text]) => text);
 }
 
@@ -82,8 +82,8 @@ function chatPart(chat) {
  */
 function sessionPart(session) {
   const { id, project: name, title, project_dir: path } = session;
-  const badges = [["origin", agentName(session.agent)], ...(session.running ? [["working", "Running"]] : [])];
-  const facts = { id, name, title, path, when: ago(session.modified_at), badges };
+  const badges = session.running ? [["working", "Running"]] : [];
+  const facts = { id, name, title, path, when: `${agentName(session.agent)} · ${ago(session.modified_at)}`, badges };
   return [facts, () => element("li", "session", icon("terminal"), row(facts, () => resume(session)))];
 }
 

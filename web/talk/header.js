@@ -10,9 +10,9 @@ watch(() => {
   const { chat, call } = app;
   const doing = chat && { idle: "", working: "Working", approval: "Needs approval" }[chat.activity];
   const elsewhere = app.chatOnCall && !call && "On the line elsewhere";
-  const about = chat ? [doing, elsewhere, chat.resumed ? chat.title : agentName(chat.agent)] : [];
+  const about = chat ? [doing, elsewhere, chat.resumed && chat.title] : [];
   setText(byId("talk-title"), chat?.name ?? "Orderwire");
-  setText(byId("talk-about"), about.filter(Boolean).join(" · "));
+  setText(byId("talk-about"), about.filter(Boolean).join(" · ") || (chat ? `With ${agentName(chat.agent)}` : ""));
   byId("behind").hidden = !chat?.behind;
   byId("welcome").hidden = Boolean(chat) || !app.chats;
   const title = chat ? `${chat.name} · Orderwire` : "Orderwire";

@@ -7,13 +7,12 @@ import { announce, onPress, report } from "../notice.js";
 import { mustBeSilent, read } from "../sound/reader.js";
 import { app, update, watch, whenChanged } from "../state.js";
 import { awaited } from "./outbox.js";
+import { holdingStill } from "./scroll.js";
 import { hasEnded, TurnView } from "./turn.js";
 import { unsentParts } from "./unsent.js";
 
 const PAGE = 30;
-const NEAR_END_PX = 60;
 
-const scroller = byId("log");
 const earlier = byId("earlier");
 /** @type {Map<number, TurnView>} */
 const views = new Map();
@@ -22,7 +21,6 @@ const stale = new Set();
 /** @type {Set<string>} */
 const calls = new Set();
 let loaded = false;
-let atEnd = true;
 let frame = 0;
 
 function draw() {
@@ -83,11 +81,11 @@ async function loadEarlier() {
   const chatId = app.chat?.id ?? "";
   const { turns, more } = await get(`/api/chats/${chatId}/turns?limit=${PAGE}&before=${Math.min(...views.keys())}`);
   if (app.chat?.id !== chatId) return;
-  const belowPx = scroller.scrollHeight - scroller.scrollTop;
-  for (const turn of turns) put(chatId, turn);
-  earlier.hidden = !more;
-  draw();
-  scroller.scrollTop = scroller.scrollHeight - belowPx;
+  holdingStill(() => {
+    for (const turn of turns) put(chatId, turn);
+    earlier.hidden = !more;
+    draw();
+  });
 }
 
 /** The header, the list and drive mode then need not wait for the next poll. */
@@ -143,7 +141,7 @@ whenChanged(
   () => {
     views.clear();
     awaited.clear();
-    [loaded, atEnd, earlier.hidden] = [false, true, true];
+    [loaded, earlier.hidden] = [false, true];
     update({ chatOnCall: app.chat?.on_call ?? false, speaking: null });
     draw();
   },
@@ -169,22 +167,4 @@ whenChanged(
 );
 watch(drawSoon);
 
-function showEnd() {
-  atEnd = true;
-  scroller.scrollTop = scroller.scrollHeight;
-  byId("latest").hidden = true;
-}
-
-// Only the user's scrolling up leaves the end. Growth, or a keyboard that opens, does not.
-let lastTop = 0;
-scroller.onscroll = () => {
-  const near = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
-  atEnd = near || (atEnd && scroller.scrollTop >= lastTop);
-  lastTop = scroller.scrollTop;
-  byId("latest").hidden = atEnd;
-};
-const resized = new ResizeObserver(() => atEnd && showEnd());
-for (const box of [scroller, byId("log-content")]) resized.observe(box);
-whenChanged(() => app.outbox.at(-1)?.id, (id) => id && showEnd());
-byId("latest").onclick = showEnd;
 onPress(earlier, loadEarlier);

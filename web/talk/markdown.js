@@ -47,13 +47,12 @@ class Painter {
     const { spoken, cut } = this;
     const inside = [spoken.start, spoken.end, cut].filter((at) => start < at && at < end);
     const edges = [...new Set([start, ...inside, end])].sort((one, other) => one - other);
-    const pieces = edges.slice(1).flatMap((to, index) => {
+    return edges.slice(1).flatMap((to, index) => {
       const [from, words] = [edges[index], this.reply.slice(edges[index], to)];
-      const mark = from >= cut && this.cutMark();
+      const mark = from >= cut ? this.cutMark() : null;
       if (spoken.start <= from && from < spoken.end) return [mark, element("mark", "", words)];
       return [mark, from >= cut ? element("span", "unheard", words) : words];
     });
-    return /** @type {import("../dom.js").Child[]} */ (pieces);
   }
 
   /**
@@ -61,6 +60,7 @@ class Painter {
    * @returns {import("../dom.js").Child[]}
    */
   inline({ start, end }) {
+    /** @type {import("../dom.js").Child[]} */
     const nodes = [];
     let at = start;
     for (const found of this.reply.slice(start, end).matchAll(INLINE)) {

@@ -78,7 +78,7 @@ export class TurnView {
       state === "running" && [["working", asks], () => this.#working(asks)],
       state === "failed" && [["failure", detail], () => failure(detail)],
       state === "cancelled" && ["stopped", () => element("p", "note", "Stopped before it finished")],
-      hasEnded(this.turn) && Boolean(reply.trim()) && this.#footer(),
+      hasEnded(this.turn) && state !== "failed" && Boolean(reply.trim()) && this.#footer(),
       forgotten && ["reset", () => element("p", "divider", "The agent's context starts afresh here")],
     ]);
   }
@@ -87,6 +87,7 @@ export class TurnView {
     const { id, reply, heard } = this.turn;
     const now = app.speaking?.id === id && app.speaking;
     const spoken = now ? { start: unitsIn(reply, now.start), end: unitsIn(reply, now.end) } : null;
+    while (spoken && /\s/.test(reply[spoken.start] ?? "")) spoken.start++;
     const from = heard?.trim() ? reply.indexOf(heard.trim()) : -1;
     reconcile(this.#reply, replyParts(reply, spoken, heard && from >= 0 ? from + heard.trim().length : Infinity));
   }
