@@ -16,9 +16,8 @@ from signaling.network import Network
 _STUN_TIMEOUT_S = 5
 
 
-def gather_only_on(transceiver: RTCRtpTransceiver, network: Network | list[str]) -> None:
+def gather_only_on(transceiver: RTCRtpTransceiver, network: Network) -> None:
     """aioice binds every address but 127.0.0.1, and has no setting for that, a port or a public address."""
-    where = network if isinstance(network, Network) else Network(network)
     connection: Any = transceiver.sender.transport.transport.iceGatherer._connection
 
     async def gather(component: int, **_: object) -> list[Candidate]:
@@ -31,7 +30,7 @@ def gather_only_on(transceiver: RTCRtpTransceiver, network: Network | list[str])
 
         async def on(address: str) -> list[Candidate]:
             try:
-                (sock,) = where.bind(address)
+                (sock,) = network.bind(address)
             except OSError:
                 # A VPN's address is there only while the VPN is up.
                 return []
@@ -40,7 +39,7 @@ def gather_only_on(transceiver: RTCRtpTransceiver, network: Network | list[str])
             protocol.local_candidate = candidate("host", address, port)
             connection._protocols.append(protocol)
             found = [protocol.local_candidate]
-            if public := where.public_address_of(address):
+            if public := network.public_address_of(address):
                 found.append(candidate("srflx", public, port, address, port))
             elif connection.stun_server and ":" not in address:
                 with contextlib.suppress(OSError, stun.TransactionError):
@@ -48,7 +47,7 @@ def gather_only_on(transceiver: RTCRtpTransceiver, network: Network | list[str])
                     found.append((await asyncio.wait_for(asking, _STUN_TIMEOUT_S))[0])
             return found
 
-        return [each for found in await asyncio.gather(*map(on, where.media_addresses())) for each in found]
+        return [each for found in await asyncio.gather(*map(on, network.media_addresses())) for each in found]
 
     connection.get_component_candidates = gather
 

@@ -24,7 +24,7 @@ from signaling.media.codecs import CODECS, Encoder
 from signaling.media.jitter import JitterBuffer
 from signaling.media.pacing import UNSENT_PACKETS, frame_ticks
 from signaling.media.reception import Reception
-from signaling.network import Network as Network
+from signaling.network import Network
 
 _CONNECT_TIMEOUT_S = 15
 

@@ -1,5 +1,6 @@
 """RTP payloads to and from the line's samples."""
 
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
@@ -8,6 +9,11 @@ import numpy as np
 
 from signaling.line import RATE, Pcm
 from signaling.media.pcm import Resampler, silence, to_frame
+
+# Over the comfort noise's peaks, and 54 dB below full scale.
+_IDLE_PEAK = 0.002
+# The codec has settled on the noise after a second of it. The next two seconds are sent over and over.
+_SETTLING_FRAMES, _LOOP_FRAMES = 50, 100
 
 
 @dataclass(frozen=True)
@@ -44,11 +50,23 @@ class Encoder:
         self._resampler = av.AudioResampler(
             "s16", "mono", codec.sample_rate, codec.sample_rate // 50, threads=1
         )
+        # G.711 is cheap anyway, and G.722's decoder would fall out of step with its encoder.
+        self._may_loop = codec is CODECS["opus"]
+        self._idle_frames = 0
+        self._latest: deque[list[bytes]] = deque(maxlen=_LOOP_FRAMES)
 
     def __call__(self, frame: Pcm) -> list[bytes]:
-        """One 20 ms payload for each frame, once the resampler has filled."""
-        parts = self._resampler.resample(to_frame(frame))
-        return [bytes(packet) for part in parts for packet in self._context.encode(part)]
+        """One 20 ms payload for each frame, once the resampler has filled.
+
+        Encoding comfort noise afresh would be a third of all that a silent call costs.
+        """
+        self._idle_frames = self._idle_frames + 1 if np.abs(frame).max() < _IDLE_PEAK else 0
+        if self._may_loop and self._idle_frames > _SETTLING_FRAMES + _LOOP_FRAMES:
+            self._latest.rotate(-1)
+        else:
+            parts = self._resampler.resample(to_frame(frame))
+            self._latest.append([bytes(packet) for part in parts for packet in self._context.encode(part)])
+        return self._latest[-1]
 
 
 class Decoder:

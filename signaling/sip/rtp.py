@@ -27,6 +27,8 @@ from signaling.sip.sdp import SUITES, Crypto
 
 # libsrtp takes no more.
 _MAX_PACKET_BYTES = 1500
+# A busy machine, reading one for each turn of its loop, would let the socket overflow.
+_PACKETS_PER_READ = 16
 
 
 class RtpSession:
@@ -97,12 +99,16 @@ class RtpSession:
             sock.close()
 
     def _read(self, sock: socket.socket) -> None:
-        with contextlib.suppress(OSError, ValueError, pylibsrtp.Error):
-            data, source = sock.recvfrom(_MAX_PACKET_BYTES)
-            if is_rtcp(data):
-                self._read_report(data, source[:2])
-            elif sock is self._rtp:
-                self._read_media(data, source[:2])
+        for _ in range(_PACKETS_PER_READ):
+            try:
+                data, source = sock.recvfrom(_MAX_PACKET_BYTES)
+            except OSError:
+                return
+            with contextlib.suppress(ValueError, pylibsrtp.Error):
+                if is_rtcp(data):
+                    self._read_report(data, source[:2])
+                elif sock is self._rtp:
+                    self._read_media(data, source[:2])
 
     def _read_media(self, data: bytes, source: Address) -> None:
         packet = RtpPacket.parse(self._checking.unprotect(data) if self._checking else data)

@@ -27,13 +27,13 @@ CODECS = {
 class Baresip:
     def __init__(self, folder, account, codec="pcmu", trusted=None):
         folder.mkdir()
-        self._folder, self._control = folder, free_port()
+        self._folder, self._control, self.port = folder, free_port(), free_port()
         name, self._rate, self._channels = CODECS[codec]
         self._write("quiet", silence(0))
         modules = ("opus", "g722", "g711", "aufile", "aubridge", "sndfile", "srtp")
         config = [
             "module_path /usr/lib/baresip/modules",
-            f"sip_listen 127.0.0.1:{free_port()}",
+            f"sip_listen 127.0.0.1:{self.port}",
             "net_interface 127.0.0.1",
             f"sip_cafile {trusted}" if trusted else "",
             f"audio_source aufile,{folder}/quiet.wav",

@@ -23,6 +23,17 @@ def tone(hz, samples=FRAME_SAMPLES):
     return (0.3 * np.sin(np.arange(samples) * 2 * np.pi * hz / RATE)).astype(np.float32)
 
 
+KEY_TONES = {
+    key: (low, high)
+    for row, low in zip(("123", "456", "789", "*0#"), (697, 770, 852, 941), strict=True)
+    for key, high in zip(row, (1209, 1336, 1477), strict=True)
+}
+
+
+def key_tone(key, samples):
+    return sum(tone(hz, samples) for hz in KEY_TONES[key])
+
+
 def pitch(frame):
     """Of a loud frame, to 50 Hz."""
     return round(np.abs(np.fft.rfft(frame, FRAME_SAMPLES)).argmax()) * 50 if frame.std() > 0.05 else None

@@ -5,15 +5,23 @@ import socket
 import psutil
 
 
+def is_free(first: int) -> bool:
+    """Whether it and the next three are, for UDP and TCP."""
+    with contextlib.suppress(OSError), contextlib.ExitStack() as opened:
+        for port in range(first, first + 4):
+            for kind in (socket.SOCK_DGRAM, socket.SOCK_STREAM):
+                sock = opened.enter_context(socket.socket(type=kind))
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
+                sock.bind(("127.0.0.1", port))
+        return True
+    return False
+
+
 def free_port() -> int:
-    """The first of four that are free for UDP and TCP, below those that the system hands out."""
-    while True:
-        first = random.SystemRandom().randrange(10_000, 20_000, 4)
-        with contextlib.suppress(OSError), contextlib.ExitStack() as opened:
-            for port in range(first, first + 4):
-                for kind in (socket.SOCK_DGRAM, socket.SOCK_STREAM):
-                    opened.enter_context(socket.socket(type=kind)).bind(("127.0.0.1", port))
-            return first
+    """Below those that the system hands out."""
+    while not is_free(port := random.SystemRandom().randrange(10_000, 20_000, 4)):
+        pass
+    return port
 
 
 def udp(host: str = "127.0.0.1", port: int = 0) -> socket.socket:

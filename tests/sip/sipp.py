@@ -87,7 +87,7 @@ def verified(method: str, user: str, password: str) -> list[str]:
     check = f'<verifyauth assign_to="right" username="{user}" password="{password}"/>'
     return [
         f'<recv request="{method}"><action>{check}</action></recv>',
-        f'<nop test="right" next="right{method}"/><recv request="NEVER" timeout="1"/><label id="right{method}"/>',
+        '<nop test="right" next="right"/><recv request="NEVER" timeout="1"/><label id="right"/>',
     ]
 
 
@@ -142,7 +142,7 @@ class Sipp:
 async def sipp(
     folder: Path, steps: Iterable[str], *options: str, to: int = 0, port: int = 0, timeout_s: int = 60
 ) -> AsyncIterator[Sipp]:
-    """Calls the port `to`, or waits to be called. It echoes RTP. On leaving, the scenario must have passed."""
+    """Calls the port `to`, or waits to be called. It echoes RTP. In the end it must have passed."""
     port, text = port or free_port(), "\n".join(steps)
     used = '<Reference variables="seen"/>' * bool(re.search(r'assign_to="seen"', text))
     (scenario := folder / f"{port}.xml").write_text(

@@ -108,7 +108,8 @@ async def test_the_allow_list_narrows_and_a_caller_without_the_pin_runs_out_of_t
     monkeypatch.setattr(pin, "DEADLINE_MS", 600)
     async with Desk(tmp_path, callers="+1 (555) 0100, desk", **TRUNK) as desk:
         assert await phone(desk, caller="+15550199").call("billing") == 403
-        assert await (listed := phone(desk, caller="15550100")).call("billing") == 200
+        listed = phone(desk, caller="15550100")
+        assert await listed.call("billing") == 200
         await until(lambda: listed.hung_up)
         assert (desk.calls, desk.said) == ([], [pin.ASK, pin.GOODBYE])
 

@@ -15,7 +15,8 @@ from tests.sip.phone import PIN, Phone, dial
 
 PING = (
     b"OPTIONS sip:a@mac2 SIP/2.0\r\nv: SIP/2.0/TCP [::1];branch=z9hG4bK1;received=::1\r\n"
-    b'f: "Jos\xe9, \\"J\\"" <sip:b@pbx1>\r\n\t;tag=1;x="<y>"\r\nTo : sip:a@mac2\r\ni: 1\r\nCSeq: 1 OPTIONS\r\nl: 2\r\n\r\nhi'
+    b'f: "Jos\xe9, \\"J\\"" <sip:b@pbx1>\r\n\t;tag=1;x="<y>"\r\n'
+    b"To : sip:a@mac2\r\ni: 1\r\nCSeq: 1 OPTIONS\r\nl: 2\r\n\r\nhi"
 )
 
 

@@ -14,21 +14,12 @@ from signaling.sip.keys import is_key_tone
 from signaling.sip.latch import Latch
 from tests.harness.caller import recording
 from tests.harness.waiting import until
-from tests.sip.desk import HUM_HZ, TRUNK, Desk, pitch, tone
+from tests.sip.desk import HUM_HZ, KEY_TONES, TRUNK, Desk, key_tone, pitch, tone
 from tests.sip.phone import PIN
 from tests.sip.ports import free_port, udp
 from tests.sip.sipp import WAIT, await_bye, invite, sdp
 
 EVENT_TYPE = 117
-KEY_TONES = {
-    key: (low, high)
-    for row, low in zip(("123", "456", "789", "*0#"), (697, 770, 852, 941), strict=True)
-    for key, high in zip(row, (1209, 1336, 1477), strict=True)
-}
-
-
-def key_tone(key, samples):
-    return sum(tone(hz, samples) for hz in KEY_TONES[key])
 
 
 class Sender:

@@ -156,7 +156,8 @@ class AnyPeer(RuleBasedStateMachine):
     def send(self, method, body="", headers="", sequence=None):
         self.sequence += sequence is None
         text = (
-            f"{method} sip:a@192.0.2.1 SIP/2.0\r\nVia: SIP/2.0/UDP 192.0.2.2;branch=z9hG4bK{len(self.sent)}\r\n"
+            f"{method} sip:a@192.0.2.1 SIP/2.0\r\n"
+            f"Via: SIP/2.0/UDP 192.0.2.2;branch=z9hG4bK{len(self.sent)}\r\n"
             f"From: <sip:b@192.0.2.2>;tag=b\r\nTo: <sip:a@192.0.2.1>{self.tag}\r\nCall-ID: c\r\n"
             f"CSeq: {sequence or self.sequence} {method}\r\nContact: <sip:b@192.0.2.2>\r\n"
             f"{headers}Content-Type: application/sdp\r\n\r\n{body}"
