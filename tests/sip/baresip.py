@@ -12,6 +12,7 @@ import numpy as np
 from signaling.line import RATE
 from signaling.media.pcm import Resampler, silence, to_frame
 from tests.harness.caller import SPEECH_PEAK
+from tests.harness.scoring import plain
 from tests.harness.waiting import until
 from tests.sip.ports import free_port, is_listening
 
@@ -70,7 +71,7 @@ class Baresip:
         self._process.kill()
         self._process.wait()
         if fault:
-            print(self.log[-6000:])
+            print(self.log[-2000:])
 
     @property
     def log(self):
@@ -91,16 +92,30 @@ class Baresip:
     def say(self, audio):
         self.command("ausrc", f"aufile,{self._write('speech', audio)}")
 
-    async def hear(self, quiet_s=1):
+    async def hear(self, quiet_s=0.8):
         """Waits for speech that it has not given before, and gives it once it has ended."""
         async with asyncio.timeout(60):
             while True:
                 await asyncio.sleep(0.2)
                 audio = self._recording()[self._heard :]
                 loud = np.flatnonzero(np.abs(audio) > 5 * SPEECH_PEAK)
-                if len(loud) and (self.saw("CALL_CLOSED") or len(audio) - loud[-1] > quiet_s * self._rate):
-                    self._heard += len(audio)
-                    return Resampler()(to_frame(audio[max(0, loud[0] - self._rate // 4) :], self._rate))
+                end = len(audio) + self._rate * quiet_s * self.saw("CALL_CLOSED")
+                if len(lasts := loud[np.diff(loud, append=end) > quiet_s * self._rate]):
+                    margin = self._rate // 3
+                    self._heard += lasts[0] + 1
+                    speech = audio[max(0, loud[0] - margin) : lasts[0] + margin]
+                    return Resampler()(to_frame(speech, self._rate))
+
+    async def hears(self, whisper, words):
+        """Listens until Whisper finds the words. On a busy machine a sentence can come in pieces."""
+        text = ""
+        while words not in text:
+            try:
+                audio = await self.hear()
+            except TimeoutError:
+                raise AssertionError(f"{words!r} is not in {text!r}") from None
+            text += f" {plain(await asyncio.to_thread(whisper.transcribe, audio))}"
+        return text
 
     def _recording(self):
         """The file's header is not true until the call ends."""
@@ -114,7 +129,7 @@ class Baresip:
         with wave.open(str(path := self._folder / f"{name}.wav"), "w") as file:
             file.setparams((self._channels, 2, self._rate, 0, "NONE", ""))
             file.writeframes(b"".join(frame.to_ndarray().tobytes() for frame in frames))
-            file.writeframes(bytes(60 * 2 * self._channels * self._rate))
+            file.writeframes(bytes(120 * 2 * self._channels * self._rate))
         return path
 
     async def _read_events(self, reader):

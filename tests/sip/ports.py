@@ -33,3 +33,11 @@ def udp(host: str = "127.0.0.1", port: int = 0) -> socket.socket:
 
 def is_listening(pid: int, port: int) -> bool:
     return any(each.laddr and each.laddr.port == port for each in psutil.Process(pid).net_connections())
+
+
+def drain(sock: socket.socket) -> list[bytes]:
+    received = []
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            received.append(sock.recv(2048))
+    return received

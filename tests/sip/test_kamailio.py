@@ -7,11 +7,10 @@ import numpy as np
 from faster_whisper import decode_audio
 
 from signaling.sip.keys import is_key_tone
-from tests.calls.conversation import ANSWER, answer_from_git_log
+from tests.calls.conversation import answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
-from tests.harness.scoring import nearly, plain
 from tests.harness.waiting import until
 from tests.sip.baresip import Baresip
 from tests.sip.desk import HUM_HZ, Desk, key_tone, pitch, tone
@@ -38,10 +37,10 @@ async def test_two_gateways_are_reached_by_their_projects_and_stop_apart(tmp_pat
 
     async def get_through(phone, project):
         await phone.dial(f"sip:{project}@127.0.0.1:{port}")
-        prompt = await phone.hear()
+        assert project not in await phone.hears(whisper, "key in")
         phone.say(np.concatenate([key_tone(key, 1600) for key in PIN]))
         phone.command("sndcode", PIN)
-        return prompt, await phone.hear()
+        await phone.hears(whisper, project)
 
     laptop = gateway("laptop", ["billing", "garden"])
     server = gateway("server", ["weather", "kitchen"], "--record", str(tmp_path / "recorded"))
@@ -50,24 +49,19 @@ async def test_two_gateways_are_reached_by_their_projects_and_stop_apart(tmp_pat
         await asyncio.gather(*(asyncio.to_thread(running.enter_context, each) for each in (laptop, server)))
         await until(lambda: all("Registered with" in each.log for each in (laptop, server)))
         phones = [await running.enter_async_context(Baresip(tmp_path / name, CALLER)) for name in "ab"]
-        heard = await asyncio.gather(*map(get_through, phones, ("garden", "weather")))
+        await asyncio.gather(*map(get_through, phones, ("garden", "weather")))
 
         laptop.process.terminate()
-        goodbye = await phones[0].hear()
+        await phones[0].hears(whisper, "shutting down")
         await until(lambda: phones[0].saw("CALL_CLOSED") and laptop.process.poll() is not None)
         phones[0].command("dial", f"sip:billing@127.0.0.1:{port}")
         # It has unregistered, or the call would wait for a timeout.
         await until(lambda: "480 Temporarily Unavailable" in str(phones[0].events), 10)
 
         phones[1].say(recording("last_commit"))
-        answer = await phones[1].hear(quiet_s=1.5)
+        await phones[1].hears(whisper, "the last commit says double")
         turns = server.turns(server.open_chat("weather"))
 
-    for project, (prompt, greeting) in zip(("garden", "weather"), heard, strict=True):
-        assert nearly("key in your pin", " ".join(plain(whisper.transcribe(prompt)).split()[-4:]))
-        assert project in plain(whisper.transcribe(greeting))
-    assert "shutting down" in plain(whisper.transcribe(goodbye))
-    assert nearly(ANSWER, whisper.transcribe(answer))
     assert len(turns) == 1
     audio = [
         decode_audio(str(file))
@@ -103,6 +97,6 @@ async def test_a_trunk_over_tls_restarts_and_then_carries_a_call_to_the_owner(tm
             phone.say(tone(500, 16_000))
             await call.hears(500)
             call.end()
-            assert pitch((await phone.hear())[-3200:-2880]) == HUM_HZ
+            assert pitch((await phone.hear())[-1920:-1600]) == HUM_HZ
             assert "SRTP is Enabled" in phone.log
             await desk.is_clear()

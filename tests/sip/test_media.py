@@ -1,7 +1,6 @@
 """What trunks do with RTP. SIPp sets each call up, and names a socket from which the test sends."""
 
 import asyncio
-import contextlib
 import struct
 
 import numpy as np
@@ -16,7 +15,7 @@ from tests.harness.caller import recording
 from tests.harness.waiting import until
 from tests.sip.desk import HUM_HZ, KEY_TONES, TRUNK, Desk, key_tone, pitch, tone
 from tests.sip.phone import PIN
-from tests.sip.ports import free_port, udp
+from tests.sip.ports import drain, free_port, udp
 from tests.sip.sipp import WAIT, await_bye, invite, sdp
 
 EVENT_TYPE = 117
@@ -46,14 +45,6 @@ class Sender:
             self.packet(EVENT_TYPE, struct.pack("!BBH", "0123456789*#".index(key), flags, 400), began)
         if audible_samples:
             await self.play(key_tone(key, audible_samples))
-
-
-def drain(sock):
-    received = []
-    with contextlib.suppress(BlockingIOError):
-        while True:
-            received.append(sock.recv(2048))
-    return received
 
 
 @pytest.fixture

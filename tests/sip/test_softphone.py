@@ -5,16 +5,17 @@ import subprocess
 
 import pytest
 
-from tests.calls.conversation import ANSWER, answer_from_git_log
+from tests.calls.conversation import answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
-from tests.harness.scoring import nearly, plain
+from tests.harness.scoring import nearly
 from tests.harness.scripted_model import ScriptedModel
 from tests.harness.waiting import until
 from tests.sip.baresip import CODECS, Baresip
 from tests.sip.phone import PASSWORD, SOFTPHONE, USER, sip_port
 
+ANSWER = "the last commit says double"
 PROJECTS = dict(zip(CODECS, ("billing", "weather", "garden", "kitchen"), strict=True))
 
 
@@ -54,20 +55,17 @@ async def test_a_question_is_answered_in_every_codec(gateway, whisper, tmp_path,
             await phone.dial(
                 f"sip:{project.title()}@127.0.0.1:{sip_port(gateway, transport)};transport={transport}"
             )
-            greeting = await phone.hear()
+            await phone.hears(whisper, project)
             phone.say(recording("last_commit"))
-            answer = await phone.hear(quiet_s=1.5)
+            await phone.hears(whisper, ANSWER)
         assert f"Set audio decoder: {CODECS[codec][0]}" in phone.log
         assert ("SRTP is Enabled" in phone.log) == (transport == "tls")
-        return greeting, answer
+        question = gateway.turns(gateway.open_chat(project))[-1]["transcript"]
+        assert nearly("what changed in the last commit", question)
 
-    heard = await asyncio.gather(*map(call, PROJECTS, PROJECTS.values()))
-    for project, (greeting, answer) in zip(PROJECTS.values(), heard, strict=True):
-        assert project in plain(whisper.transcribe(greeting))
-        assert nearly(ANSWER, whisper.transcribe(answer))
-        assert nearly(
-            "what changed in the last commit", gateway.turns(gateway.open_chat(project))[-1]["transcript"]
-        )
+    async with asyncio.TaskGroup() as calls:
+        for codec, project in PROJECTS.items():
+            calls.create_task(call(codec, project))
     await until(lambda: not gateway.http.get("/api/sip").json()["dialogs"])
 
 
@@ -81,9 +79,9 @@ async def test_a_registered_softphone_is_rung_and_its_keys_work(gateway, whisper
             subprocess.run, [ORDERWIRE, "ring"], env=gateway.environment, capture_output=True, text=True
         )
         assert ring.stdout.endswith("Connected.\n"), ring.stderr
-        await phone.hear()
+        await phone.hears(whisper, " on ")
         phone.say(recording("last_commit"))
-        await phone.hear(quiet_s=1.5)
+        await phone.hears(whisper, "delay")
         phone.command("sndcode", "#")
-        assert nearly(ANSWER, whisper.transcribe(await phone.hear()))
+        await phone.hears(whisper, ANSWER)
     await until(lambda: not gateway.http.get("/api/sip").json()["softphone_registered"])

@@ -63,6 +63,18 @@ async def test_it_registers_refreshes_and_unregisters(tmp_path, run_sipp, status
         await until(lambda: desk.clock.time() > refreshed_at and not desk.status.transactions)
 
 
+async def test_it_registers_again_when_the_registrar_has_restarted(tmp_path, run_sipp):
+    port, accept = free_port(), [expect("REGISTER"), response("200 OK", "Expires: 60", tagged=True)]
+    starting = [expect("REGISTER"), response("503 Starting", "Retry-After: 20", tagged=True)]
+    async with Desk(tmp_path, speed=30, **trunk_at(port)) as desk:
+        async with run_sipp(accept, port=port):
+            await until(lambda: desk.status.registered)
+        await until(lambda: desk.status.trunk_problem == "no answer")
+        async with run_sipp([*starting, *accept], port=port):
+            await until(lambda: desk.status.trunk_problem == "503 Starting")
+            await until(lambda: desk.status.registered)
+
+
 async def test_it_backs_off_while_the_registrar_is_down_and_keeps_the_nat_open_afterwards(tmp_path):
     loop, asked_at = asyncio.get_running_loop(), {}
     with udp() as registrar:
@@ -107,12 +119,14 @@ async def test_the_trunk_is_found_by_srv_and_the_next_server_is_tried(tmp_path, 
 @contextlib.asynccontextmanager
 async def ringing(tmp_path, run_sipp, steps, speed=1, **more):
     """Gives the desk once the outcome is known."""
-    async with run_sipp(steps) as peer:
-        async with Desk(tmp_path, speed, **trunk_at(peer.port, trunk_register=False, **more)) as desk:
-            await desk.exchange.ring(desk.chat)
-            await until(lambda: desk.status.last_ring != "ringing")
-            yield desk
-            await peer.process.wait()
+    async with (
+        run_sipp(steps) as peer,
+        Desk(tmp_path, speed, **trunk_at(peer.port, trunk_register=False, **more)) as desk,
+    ):
+        await desk.exchange.ring(desk.chat)
+        await until(lambda: desk.status.last_ring != "ringing")
+        yield desk
+        await peer.process.wait()
 
 
 async def test_voicemail_hears_only_the_pin_prompt(tmp_path, run_sipp, monkeypatch):
@@ -176,12 +190,14 @@ async def test_the_hourly_cap_on_rings_outlasts_a_restart(tmp_path, run_sipp):
 
 
 async def test_an_owner_off_the_trunk_is_dialled_directly_and_nobody_else_ever(tmp_path, run_sipp):
-    async with run_sipp([expect("INVITE", "^INVITE sip:me@"), *ANSWER, *await_bye()]) as peer:
-        async with Desk(tmp_path, owner=f"sip:me@127.0.0.1:{peer.port}", **DIRECT) as desk:
+    async with (
+        run_sipp([expect("INVITE", "^INVITE sip:me@"), *ANSWER, *await_bye()]) as peer,
+        Desk(tmp_path, owner=f"sip:me@127.0.0.1:{peer.port}", **DIRECT) as desk,
+    ):
+        await desk.exchange.ring(desk.chat)
+        with pytest.raises(SpokenError, match="already"):
             await desk.exchange.ring(desk.chat)
-            with pytest.raises(SpokenError, match="already"):
-                await desk.exchange.ring(desk.chat)
-            await (await desk.call()).hears()
+        await (await desk.call()).hears()
     async with Desk(tmp_path, **DIRECT) as desk:
         with pytest.raises(SpokenError, match="no number"):
             await desk.exchange.ring(desk.chat)
