@@ -11,7 +11,7 @@ import math
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import psutil
@@ -20,7 +20,7 @@ from benchmarks import systems
 from benchmarks.clips import Clip, requests
 from benchmarks.counting_gateway import UNDERRUN
 from benchmarks.gap import REPLIES
-from benchmarks.processes import PROJECTS, cpu_meter, megabytes, prepared, server_at
+from benchmarks.processes import PROJECTS, cpu_meter, megabytes, prepared, server_at, settled
 from benchmarks.targets import Row, report
 from gateway.speech.whisper import Whisper, WhisperSetup
 from gateway.speech.whisper_files import whisper_folder
@@ -120,7 +120,7 @@ def _is_an_answer(judge: Whisper, heard: Pcm | None) -> bool:
 def four_calls(options: argparse.Namespace) -> Iterator[Row]:
     clips, medians = _clips(options.turns), []
     command = [sys.executable, "-m", "benchmarks.counting_gateway"]
-    with ScriptedModel() as model, prepared(model, command, VOICE_MAX_CALLS="4") as gateway, gateway:
+    with ScriptedModel() as model, prepared(model, command, VOICE_MAX_CALLS="4") as gateway, settled(gateway):
         _answering(model)
         for count in (1, len(PROJECTS)):
             median, rows = asyncio.run(_conversations(gateway, count, clips))
@@ -145,7 +145,7 @@ def silent_call(options: argparse.Namespace) -> Iterator[Row]:
             assert not caller.hung_up, "The call ended."
             return meter()
 
-    with ScriptedModel() as model, prepared(model) as gateway, gateway:
+    with ScriptedModel() as model, prepared(model) as gateway, settled(gateway):
         used = asyncio.run(share(gateway.url))
     yield Row("An open, silent call, with its agent", f"{used:.1%} of a core", "under 5%", used < 0.05)
 
@@ -159,18 +159,19 @@ def memory(options: argparse.Namespace) -> Iterator[Row]:
             process = server_at(url)
             return megabytes(process), megabytes(*process.children(recursive=True))
 
-    def measured(
-        system: Callable[[ScriptedModel], contextlib.AbstractContextManager[systems.System]],
-    ) -> tuple[float, float]:
-        with ScriptedModel() as model, system(model) as running:
-            _answering(model)
-            return asyncio.run(in_a_call(running.url))
+    def ours(model: ScriptedModel, second: str) -> tuple[float, float]:
+        with prepared(model, WHISPER_SECOND_MODEL=second) as gateway, settled(gateway):
+            return asyncio.run(in_a_call(gateway.url))
 
     timed = [(clip, clip.speech_s()[1]) for clip in _clips(min(options.turns, 3))]
-    (ours, agent), (theirs, _) = measured(systems.orderwire), measured(systems.pipecat)
-    yield Row(
-        "Resident memory in a call", f"{ours:.0f} MB", f"under Pipecat's {theirs:.0f} MB", ours < theirs
-    )
+    with ScriptedModel() as model:
+        _answering(model)
+        (alone, agent), (with_second, _) = ours(model, "off"), ours(model, "auto")
+        with systems.pipecat(model) as pipecat:
+            theirs, _ = asyncio.run(in_a_call(pipecat.url))
+    target = f"under Pipecat's {theirs:.0f} MB"
+    yield Row("Resident memory in a call, with Pipecat's models", f"{alone:.0f} MB", target, alone < theirs)
+    yield Row("With the second Whisper model, as by default", f"{with_second:.0f} MB")
     yield Row("The agent's process", f"{agent:.0f} MB")
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
+from gateway.speech.second_model import READY
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import ScriptedModel
@@ -27,6 +28,16 @@ def prepared(
             make_repo(home / "projects" / name)
         model.configure_pi(home / "pi")
         yield Gateway(home, command, PI_CODING_AGENT_DIR=str(home / "pi"), **settings)
+
+
+@contextlib.contextmanager
+def settled(gateway: Gateway) -> Iterator[None]:
+    """Runs it. The second Whisper model loads after the start, and must not be measured as part of a call."""
+    with gateway:
+        while gateway.environment.get("WHISPER_SECOND_MODEL") != "off" and READY not in gateway.log:
+            assert gateway.process.poll() is None and "no second Whisper" not in gateway.log, gateway.log
+            time.sleep(0.1)
+        yield
 
 
 def server_at(url: str) -> psutil.Process:

@@ -19,7 +19,7 @@ import numpy as np
 import psutil
 
 from benchmarks.clips import Clip
-from benchmarks.processes import PROJECTS, megabytes, prepared
+from benchmarks.processes import PROJECTS, megabytes, prepared, settled
 from benchmarks.targets import Row, report
 from tests.harness.caller import Caller, dial, recording
 from tests.harness.gateway import Gateway
@@ -194,14 +194,14 @@ def _rows(options: argparse.Namespace) -> Iterator[Row]:
         model.script = lambda prompt: Answer(
             "It doubles the retry delay.", delay_s=8 * (_SLOW_QUESTION[1] in prompt.question.lower())
         )
-        with gateway:
-            soak, settled = Soak(gateway), min(options.calls, options.warm_up)
-            asyncio.run(soak.many_calls(range(settled)))
+        with settled(gateway):
+            soak, warm_up = Soak(gateway), min(options.calls, options.warm_up)
+            asyncio.run(soak.many_calls(range(warm_up)))
             first = last = asyncio.run(soak.at_rest())
-            if options.calls > settled:
-                asyncio.run(soak.many_calls(range(settled, options.calls)))
+            if options.calls > warm_up:
+                asyncio.run(soak.many_calls(range(warm_up, options.calls)))
                 last = asyncio.run(soak.at_rest())
-                yield from _compare(f"from call {settled} to {options.calls}", first, last)
+                yield from _compare(f"from call {warm_up} to {options.calls}", first, last)
             if options.minutes:
                 gaps_ms = asyncio.run(soak.long_call(options.long_over, options.minutes, options.ppm))
                 last = asyncio.run(soak.at_rest())

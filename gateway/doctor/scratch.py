@@ -29,6 +29,8 @@ def scratch_gateway(users: Settings) -> Iterator[Client]:
         home = Path(scratch)
         (home / "projects" / PROJECT).mkdir(parents=True)
         own = {"voice_port": 0, "voice_state_dir": home / "state", "developer_dir": [home / "projects"]}
+        # It would still be loading during the call, and spoil the times.
+        own["whisper_second_model"] = "off"
         settings = Settings().model_copy(update={n: v for n, v in users if n.startswith(_TAKEN_OVER)} | own)
         command = [sys.executable, "-P", "-m", __name__]
         with (

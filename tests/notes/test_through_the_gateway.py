@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.harness.gateway import Gateway
