@@ -57,12 +57,13 @@ class Uploads:
 
     async def _transcribe(self, chat: Chat, turn: Turn) -> None:
         async with asyncio.TaskGroup() as tasks:
-            work = tasks.create_task(self._fill_in(chat, turn))
-            # Its chat may be deleted meanwhile.
-            ended = tasks.create_task(chat.ended(turn))
-            await asyncio.wait([work, ended], return_when=asyncio.FIRST_COMPLETED)
-            work.cancel()
-            ended.cancel()
+            work = [tasks.create_task(self._fill_in(chat, turn))]
+            if chat.queue and chat.queue[0] is turn:
+                work.append(tasks.create_task(_warm_agent(chat)))
+            # It ends early if its chat is deleted.
+            await chat.ended(turn)
+            for task in work:
+                task.cancel()
         self._discard(turn)
 
     async def _fill_in(self, chat: Chat, turn: Turn) -> None:
@@ -92,6 +93,12 @@ class Uploads:
         if not words:
             raise SpokenError("I heard no speech in that recording.")
         return words
+
+
+async def _warm_agent(chat: Chat) -> None:
+    """While Whisper works. The turn itself meets any failure again, and reports it."""
+    with contextlib.suppress(Exception):
+        await chat.warm()
 
 
 def _spool(upload: IO[bytes], file: Path) -> None:

@@ -19,7 +19,8 @@ from google.cloud.texttospeech_v1.services.text_to_speech.transports import Text
 from signaling.line import FRAME_SAMPLES, RATE
 from signaling.media.pcm import to_int16
 
-CHARACTER_S, TONE_HZ = 0.06, 1000
+# Higher than any cue, so that a caller takes it for speech.
+CHARACTER_S, TONE_HZ = 0.06, 1500
 VOICES = ["en-US-Chirp3-HD-Charon", "en-US-Chirp3-HD-Kore", "en-GB-Neural2-A"]
 EMAIL = "voice@example.invalid"
 

@@ -44,6 +44,6 @@ if __name__ == "__main__":
     # A loaded machine must not pass for a failing voice.
     reading.PATIENCE_S, reading._LATER_PATIENCE_S, talk._FIRST_SOUND_S = 4, 30, 30
     shorten_patience()
-    add_switches(Whisper, "transcribe", "whisper")
+    add_switches(Whisper, "read", "whisper")
     add_switches(Voice, "sound", "piper")
     app()
