@@ -9,8 +9,8 @@ interface TurnStart {
   turn: number;
   /** The last turn that counts. Any later ones were withdrawn. */
   afterTurn: number;
-  /** For turns whose reply was cut, the part that the caller heard. */
-  heard: Record<string, string>;
+  /** For recent turns, the part of the reply that the caller has heard by now. Null is all of it. */
+  heard: Record<string, string | null>;
 }
 
 const TURN = "orderwire-turn";
@@ -30,8 +30,8 @@ function rewrites(branch: SessionEntry[]): Map<number, string> {
     const start = turnStart(entry);
     if (!start) continue;
     const text = heard[start.turn];
-    if (text !== undefined) timestamps.forEach((at, i) => texts.set(at, i === 0 ? `${text} ${CUT}`.trim() : ""));
-    for (const [turn, part] of Object.entries(start.heard)) heard[turn] ??= part;
+    if (typeof text === "string") timestamps.forEach((at, i) => texts.set(at, i === 0 ? `${text} ${CUT}`.trim() : ""));
+    for (const [turn, part] of Object.entries(start.heard)) if (!(turn in heard)) heard[turn] = part;
     timestamps = [];
   }
   return texts;

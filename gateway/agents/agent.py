@@ -68,8 +68,8 @@ class Request:
     firm: asyncio.Event
     # The last turn that counts. The agent first forgets any later ones: they were withdrawn drafts.
     after_turn: int = 0
-    # For recent turns whose reply was cut, the part that the caller heard.
-    heard: Mapping[int, str] = field(default_factory=dict)
+    # For recent turns, the part of the reply that the caller has heard by now. None is all of it.
+    heard: Mapping[int, str | None] = field(default_factory=dict)
     save_path: str = "docs/notes"
     # None is the gateway's default. A change keeps the context.
     model: str | None = None

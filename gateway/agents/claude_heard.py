@@ -11,7 +11,7 @@ _QUOTED_CHARS = 80
 class Heard:
     def __init__(self) -> None:
         self._questions: dict[int, str] = {}
-        self._told: dict[int, str] = {}
+        self._told: dict[int, str | None] = {}
 
     def notes(self, request: Request) -> list[str]:
         """What it has not been told yet. Call it once for each turn."""
@@ -21,6 +21,7 @@ class Heard:
                 continue
             reply = f"your reply to {self._questions[turn]}" if turn in self._questions else "your last reply"
             part = f"only this much of {reply}: {_quoted(heard)}" if heard else f"none of {reply}"
+            part = f"all of {reply} after all" if heard is None else part
             notes.append(f"<system-reminder>The caller heard {part}</system-reminder>")
         self._told = dict(request.heard)
         self._questions[request.turn] = _quoted(request.text[:_QUOTED_CHARS])

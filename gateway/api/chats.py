@@ -17,6 +17,7 @@ from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
 from gateway.chats.consent import Decision
 from gateway.chats.events import KeyPressed
+from gateway.chats.store import Origin
 
 _LARGEST_ID = 2**63 - 1
 
@@ -121,7 +122,7 @@ def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRout
     @routes.post("/chats/{chat_id}/catch-up")
     async def catch_up(chat: Named) -> ChatDetail:
         if newer := await chats.moved_on(chat, sessions):
-            chats.catch_up(chat, newer)
+            chat.reset(Origin.of(newer))
         return await describe(chats, chat, sessions)
 
     @routes.patch("/chats/{chat_id}/settings")
@@ -147,8 +148,8 @@ def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRout
 
     @routes.post("/chats/{chat_id}/approvals/{approval_id}")
     async def decide(chat: Named, approval_id: str, decided: Decided) -> Ok:
-        if not chat.consent.decide(approval_id, decided.decision, "page"):
-            raise HTTPException(409, "That change no longer waits for a decision.")
+        if why_not := chat.consent.decide(approval_id, decided.decision, "page"):
+            raise HTTPException(409, why_not)
         return Ok()
 
     @routes.post("/chats/{chat_id}/keys")

@@ -11,6 +11,7 @@ from gateway.agents.sessions import Sessions
 from gateway.api.chats import describe
 from gateway.api.shapes import ChatDetail
 from gateway.chats.chats import Chats
+from gateway.errors import SpokenError
 
 
 class SessionShape(BaseModel):
@@ -45,8 +46,10 @@ def router(chats: Chats, sessions: Sessions) -> APIRouter:
         """The chat that works on a fork of the session, made if need be."""
         if not (session := await asyncio.to_thread(sessions.find, session_id)):
             raise HTTPException(404, "There is no such session. GET /api/sessions lists them.")
-        if not session.folder.is_dir():
-            raise HTTPException(409, f"That session's folder, {session.folder}, is gone.")
-        return await describe(chats, chats.resume(session), sessions)
+        try:
+            chat = chats.resume(session)
+        except SpokenError as error:
+            raise HTTPException(409, f"{error.sentence} {error.detail}") from error
+        return await describe(chats, chat, sessions)
 
     return routes

@@ -58,12 +58,8 @@ class Approver:
 
     def decide(self, order: Order, by_key: bool) -> None:
         decision, sentence = DECISIONS[order.command]
-        consent = self._mouth.chat.consent
-        if not consent.decide(order.about, decision, "key" if by_key else "voice"):
-            sentence = (
-                "That one can only be allowed on the page." if consent.pending else "That no longer waits."
-            )
-        self._mouth.say(sentence, repeatable=False)
+        why_not = self._mouth.chat.consent.decide(order.about, decision, "key" if by_key else "voice")
+        self._mouth.say(why_not or sentence, repeatable=False)
 
     def _described(self, approval: str) -> None:
         self.rest()

@@ -88,10 +88,11 @@ class Call:
 
     def move(self, chat: Chat) -> None:
         if chat is not self.chat:
+            with contextlib.suppress(SpokenError):
+                chat.touch()
             self._operator.previous = self.chat.id
             self._leave(CallState(self.id, "moved", chat=chat.id))
             self.mouth.chat = chat
-            chat.touch()
             self._join()
         origin = chat.row.origin
         where = f"the session {reports.titled(origin.title)}, in " if origin else ""
@@ -156,7 +157,9 @@ class Call:
         if not self._opened and chat.calls == 1:
             self._opened = True
             if chat.settings.edit_mode and not chat.queue:
-                self.mouth.say("Edit mode is on.", repeatable=False)
+                self.mouth.say(
+                    "Edit mode is on. Answer each change with approve, or refuse.", repeatable=False
+                )
             self.mouth.say_what_is_owed()
             self.later(self._directory.catch_up(asked=False))
         if chat.row.news and self.mouth.idle and not chat.running:
@@ -253,8 +256,8 @@ class Call:
                 self._watch(now_ms, action)
                 try:
                     self._carry_out(action, event)
-                except SpokenError as error:
-                    self.mouth.say(error.sentence)
+                except Exception as error:
+                    self.mouth.say(SpokenError.of(error).sentence)
             self._events.popleft()
 
     def _carry_out(self, action: actions.Action, cause: Event) -> None:
@@ -289,7 +292,7 @@ class Call:
             case actions.Cue():
                 self._operator.cue(action)
             case actions.GiveUp():
-                self.end("Goodbye. The work goes on." if self.chat.queue else "Goodbye.", "idle")
+                self._operator.say_goodbye("idle")
             case actions.IgnoreEcho():
                 self._echoes += 1
 

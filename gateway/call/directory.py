@@ -7,7 +7,9 @@ from gateway.agents.sessions import Session, last_reply
 from gateway.call import reports
 from gateway.call.mouth import Mouth
 from gateway.call.office import Office
+from gateway.call.reply import Spoken
 from gateway.chats.chat import Chat
+from gateway.chats.store import Origin
 from gateway.floor.events import Event, YesOrNoAsked
 from gateway.speech.ear import say_name
 from gateway.speech.vocabulary import sounds_like
@@ -25,6 +27,7 @@ class Directory:
         self.projects: list[str] = []
         self._likely: dict[str, list[tuple[str, float]]] = {}
         self._answers: tuple[Callable[[], None], Callable[[], None]] | None = None
+        self._question: list[Spoken] = []
 
     async def look_around(self) -> None:
         def look() -> list[str]:
@@ -36,11 +39,13 @@ class Directory:
         self.projects, self._likely = await asyncio.to_thread(look), {}
 
     def ask(self, question: str, yes: Callable[[], None], no: Callable[[], None] | None = None) -> None:
-        def stands() -> None:
-            self._answers = yes, no or (lambda: self._say("All right."))
-            self._tell(YesOrNoAsked())
+        self._answers = yes, no or (lambda: self._say("All right."))
+        self._question = self._mouth.say(question, lambda: self._tell(YesOrNoAsked()))
 
-        self._mouth.say(question, stands)
+    @property
+    def asking(self) -> bool:
+        """Whether the last thing said is a question that is still open."""
+        return bool(self._answers) and self._mouth.latest in self._question
 
     def answer(self, yes: bool) -> None:
         answers, self._answers = self._answers, None
@@ -78,7 +83,7 @@ class Directory:
 
         def fork_again() -> None:
             assert newer
-            self._office.chats.catch_up(chat, newer)
+            chat.reset(Origin.of(newer))
             self._say("Caught up with the terminal.")
 
         if newer and asked:

@@ -1,7 +1,6 @@
 """Everything that a call says: the chat's replies and its own sentences, in one queue."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
@@ -22,8 +21,8 @@ from gateway.floor.events import Event, PhraseBegan, VoiceEnded
 from gateway.speech.ear import NOTHING_TO_READ, for_the_ear
 from signaling.line import FRAME_MS, Pcm
 
-# How long the next call opens with a result, and with the rest of a reply that a hang-up cut short.
-_RESULT_OWED_S, _REST_OWED_S = 7 * 24 * 3600, 600
+# How long the next call opens with the rest of a reply that a hang-up cut short.
+_REST_OWED_S = 600
 # After this much silence, an answer would startle.
 _CHIME_AFTER_MS = 10_000
 # More than fit in the longest outage that a call survives.
@@ -60,7 +59,11 @@ class Mouth:
 
     @property
     def idle(self) -> bool:
-        return not self.playout.queue and self._held is None
+        return not self.playout.queue and not self.holding
+
+    @property
+    def holding(self) -> bool:
+        return self._held is not None
 
     def pull(self) -> Pcm:
         self._now_ms += FRAME_MS
@@ -102,15 +105,13 @@ class Mouth:
                 # Half a phrase would hold up the queue until the model came back.
                 self._queue(reply.end_message() if reply else [])
                 self.say(sentence)
-            case Changed() if turn.state.open:
-                turn.owed_until = time.time() + _RESULT_OWED_S
             case Changed() if turn.state in (State.UNFINISHED, State.CANCELLED):
                 self._writing.pop(turn.id, None)
                 self._remove(turn)
                 if self._current and self._current.turn is turn:
                     self._current = None
                     self._tell(VoiceEnded())
-            case Changed() if reply:
+            case Changed() if reply and not turn.state.open:
                 del self._writing[turn.id]
                 if not reply.has_words:
                     self.say(NOTHING_TO_READ)
@@ -123,7 +124,7 @@ class Mouth:
         spoken = {phrase.turn.id for phrase in self._unplayed() if phrase.turn} | self._writing.keys()
         for turn in (owed | {turn.id: turn for turn in self.chat.queue}).values():
             if turn.reply and turn.id not in spoken:
-                self._take_up(turn, "As I was saying." if turn.heard else "While you were away.")
+                self._take_up(turn, "As I was saying." if turn.resume_at else "While you were away.")
 
     def drop(self) -> None:
         """Discards the rest of the reply under way. Our own sentences go too: their moment has passed."""
@@ -177,15 +178,17 @@ class Mouth:
         """Records that the caller heard no more of this chat, and that the rest is owed to them."""
         unheard = {phrase.reply.turn.id: phrase.reply for phrase in self._unplayed() if phrase.reply}
         # A reply that an earlier call began, and this one has not taken up, stays as that one left it.
-        unbegun = {turn.id: Reply(turn) for turn in self.chat.queue if not turn.heard}
-        replies = unbegun | self._writing | unheard
-        for reply in replies.values():
-            turn = reply.turn
-            reply.cut_off(self._remove(turn), whole_phrases=True)
-            turn.heard = reply.heard
-            turn.owed_until = time.time() + (
-                _REST_OWED_S if turn.heard and not turn.state.open else _RESULT_OWED_S
-            )
+        unbegun = {turn.id: Reply(turn) for turn in self.chat.queue if not turn.resume_at}
+        sounding = self._current.reply if self._current and self._current.source else None
+        for reply in (unbegun | self._writing | unheard).values():
+            turn, unplayed = reply.turn, self._remove(reply.turn)
+            # Work that was typed or uploaded is answered where it came from.
+            if turn.state.open and not turn.owed_until:
+                continue
+            reply.hung_up(unplayed)
+            turn.owe()
+            if reply is sounding and not turn.state.open:
+                turn.owe(_REST_OWED_S)
             self.chat.save(turn)
         self._writing, self._dropped, self._held, self.repeatable = {}, [], None, None
         self._played.clear()

@@ -22,6 +22,7 @@ _RATE_STEP, _SLOWEST_BY_VOICE = 1.15, 0.5
 _VOLUME_STEP, _QUIETEST, _LOUDEST = 2, 0.125, 4
 # "Say that again" in mid-reply goes back about a sentence.
 _REPEATED_MS = 3000
+_NOT_YES = "A yes is not enough. Press 1, or say the word that is spelled: ay, pee, pee, are, oh, vee, ee."
 
 
 class Controls(Protocol):
@@ -38,6 +39,7 @@ class Operator:
     ) -> None:
         self._call, self._office, self._mouth = call, office, mouth
         self._directory, self._approver = directory, approver
+        self._name = office.manners.name or HOLD_NAME
         self._say: Callable[[str], object] = mouth.say
         # The chat that the call was on before this one.
         self.previous: str | None = None
@@ -54,13 +56,15 @@ class Operator:
                 chat.submit(about, State.UNFINISHED)
                 self._say("I didn't catch that.")
             case Command.YES if about:
-                self._say("A yes is not enough. The word is approve. Or press 1.")
+                self._say(_NOT_YES)
             case Command.YES | Command.NO:
                 directory.answer(command is Command.YES)
             case Command.STOP:
                 self._stop(action.over_reply)
+            case Command.CANCEL if directory.asking:
+                directory.answer(False)
             case Command.CANCEL:
-                self._cancel(taken_back=bool(about))
+                self._cancel(action.took_back)
             case Command.REPEAT:
                 self._repeat(action.over_reply)
             case Command.SLOWER | Command.FASTER:
@@ -73,9 +77,9 @@ class Operator:
                 self._say(reports.status(chat))
             case Command.HOLD:
                 self._mouth.hold_replies(True)
-                self._say(f"Holding. Say {self._office.manners.name or HOLD_NAME} when you want me again.")
-            case Command.WAKE:
-                if about:
+                self._say(f"Holding. Say {self._name} when you want me again.")
+            case Command.WAKE | Command.CALLED:
+                if command is Command.CALLED:
                     self._mouth.say("I'm here.", repeatable=False)
                 self._mouth.hold_replies(False)
             case Command.PROJECTS:
@@ -91,7 +95,7 @@ class Operator:
             case Command.HELP:
                 self._say(reports.HELP)
             case Command.HANG_UP:
-                self._call.end("Goodbye. The work goes on." if chat.queue else "Goodbye.", "hung_up")
+                self.say_goodbye("hung_up")
             case Command.CALL_BACK:
                 self.promise_call_back()
             case Command.SESSIONS:
@@ -107,8 +111,13 @@ class Operator:
             case Command.EDIT_MODE:
                 self._say("Edit mode is turned on from the page or the command line, never by voice.")
 
+    def say_goodbye(self, reason: EndReason) -> None:
+        self._call.end("Goodbye. The work goes on." if self._mouth.chat.queue else "Goodbye.", reason)
+
     def cue(self, cue: Cue) -> None:
-        if cue.kind == "still_there":
+        if cue.kind == "still_there" and (self._mouth.holding or self._office.manners.name):
+            self._say(f"I'll hang up in half a minute, unless you say {self._name}.")
+        elif cue.kind == "still_there":
             self._directory.ask(
                 "I'll hang up in half a minute. Are you still there?", lambda: None, lambda: None
             )

@@ -77,13 +77,9 @@ class Reply:
         phrases = self.write(turn.reply, now_s)
         if not turn.state.open or turn.reply.endswith("\n\n"):
             phrases += self.end_message()
-        while (
-            phrases
-            and phrases[0].whole
-            and (turn.heard or "").startswith((self._heard + phrases[0].source).strip())
-        ):
-            self.played(phrases.pop(0))
-        return phrases
+        self._heard = turn.heard or "" if turn.resume_at else ""
+        self._cut = self._heard != turn.reply[: turn.resume_at].strip()
+        return [phrase for phrase in phrases if phrase.start >= turn.resume_at]
 
     def end_message(self) -> list[Spoken]:
         new = self._phrases(self._ear.flush())
@@ -105,11 +101,17 @@ class Reply:
     def unplayed(self, phrase: Spoken) -> None:
         self._heard = self._heard.removesuffix(phrase.source)
 
-    def cut_off(self, unplayed: list[Spoken], whole_phrases: bool = False) -> None:
+    def cut_off(self, unplayed: list[Spoken]) -> None:
         """Gives up the message being written too. What the agent says after more work is still spoken."""
         self._heard_before_cut, self._unspoken = self._heard, unplayed
-        self._heard += unplayed[0].heard() if unplayed and not whole_phrases else ""
+        self._heard += unplayed[0].heard() if unplayed else ""
         self._cut, self._muted = True, self._message_began_s is not None
+
+    def hung_up(self, unplayed: list[Spoken]) -> None:
+        """The next call goes on from the start of the first phrase that was not played to its end."""
+        rest = (phrase.start for phrase in unplayed if phrase.source)
+        self.turn.heard, self.turn.resume_at = self._heard.strip(), next(rest, self._phrased)
+        self._cut = True
 
     def bring_back(self) -> list[Spoken]:
         """Undoes `cut_off`, from the start of the phrase that it fell in."""

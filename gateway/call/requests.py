@@ -12,6 +12,8 @@ class Requests:
         self._mouth, self._operator = mouth, operator
         # It stays here once withdrawn, until the whole request takes its place.
         self._draft: Turn | None = None
+        # The call may move on before a draft is settled.
+        self._drafts_chat = mouth.chat
 
     def ask(self, text: str, draft: bool) -> Turn | None:
         """None where the words went to the running turn."""
@@ -23,11 +25,9 @@ class Requests:
             self._mouth.say("Left undone, and I've passed that on." if refused else "I've passed that on.")
             return None
         request = without_call_back(text)
-        turn = chat.submit(request, draft=draft, replaces=withdrawn)
-        self._draft = turn if draft else None
+        turn = chat.submit(request, draft=draft, replaces=withdrawn, aloud=True)
+        self._draft, self._drafts_chat = turn if draft else None, chat
         if turn is not chat.queue[0]:
-            # That it is owed to the caller must outlast a crash, though it has not begun.
-            chat.save(turn)
             self._mouth.say("That's next in line.", repeatable=False)
         if request != text:
             self._operator.promise_call_back()
@@ -40,11 +40,11 @@ class Requests:
     def confirm(self) -> None:
         draft, self._draft = self._draft, None
         if draft and draft.draft:
-            self._mouth.chat.confirm(draft)
+            self._drafts_chat.confirm(draft)
 
     def withdraw(self) -> None:
         if self._draft and self._draft.draft:
-            self._mouth.chat.withdraw(self._draft)
+            self._drafts_chat.withdraw(self._draft)
 
     def misheard(self, error: Exception) -> None:
         chat = self._mouth.chat

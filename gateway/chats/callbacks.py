@@ -14,6 +14,9 @@ _LOOK_EVERY_S = 1
 
 def request_call_back(chat: Chat) -> None:
     chat.update(ring_until=time.time() + _EXPIRES_S)
+    for turn in chat.queue:
+        turn.owe()
+        chat.save(turn)
 
 
 async def call_back(chats: Chats, ring: Callable[[Chat], Awaitable[None]]) -> None:

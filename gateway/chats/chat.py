@@ -95,11 +95,16 @@ class Chat(Record):
         replaces: Turn | None = None,
         overrides: Mapping[str, Any] | None = None,
         client_id: str = "",
+        aloud: bool = False,
     ) -> Turn:
-        """Stores the words before anything sees them. Raises SpokenError where it cannot."""
-        turn = self._store_new(
-            Turn(self.id, text, state, draft, overrides=dict(overrides or {}), client_id=client_id)
-        )
+        """Stores the words before anything sees them. Raises SpokenError where it cannot.
+
+        The reply to words that were said `aloud` is owed to the caller until a call has played it.
+        """
+        turn = Turn(self.id, text, state, draft, overrides=dict(overrides or {}), client_id=client_id)
+        if aloud:
+            turn.owe()
+        self._store_new(turn)
         if replaces:
             self.store.delete(replaces)
             self.listening.tell(replaces, Removed())
@@ -258,13 +263,17 @@ class Chat(Record):
             self.say(turn, news)
 
     def _request(self, turn: Turn) -> Request:
-        recent, settings = self.store.in_context(self.id, _RECENT_TURNS), self.settings_for(turn)
+        forgotten = self.row.context_from if turn.id > self.row.context_from else 0
+        recent = [
+            earlier for earlier in self.store.in_context(self.id, _RECENT_TURNS) if earlier.id > forgotten
+        ]
+        settings = self.settings_for(turn)
         return Request(
             turn.id,
             turn.transcript,
             self._firm,
             recent[0].id if recent else 0,
-            {earlier.id: earlier.heard for earlier in recent if earlier.heard is not None},
+            {earlier.id: earlier.heard for earlier in recent},
             settings.save_path,
             self._agency.model(settings.model),
             settings.thinking,

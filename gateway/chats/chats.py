@@ -54,7 +54,7 @@ class Chats:
         folder = Path(session.folder)
         if not folder.is_dir():
             raise SpokenError("That session's folder is gone.", f"{folder} is not a folder.")
-        new = ChatRow(folder.name, str(folder.resolve()), session.agent, _origin(session))
+        new = ChatRow(folder.name, str(folder.resolve()), session.agent, Origin.of(session))
         chat = self._of(self.store.fork_of(session.id) or self.store.save_chat(new))
         chat.touch()
         return chat
@@ -65,15 +65,13 @@ class Chats:
         session = await asyncio.to_thread(sessions.find, origin.id) if origin and sessions else None
         return session if origin and session and session.modified_at > origin.modified_at else None
 
-    def catch_up(self, chat: Chat, session: Session) -> None:
-        chat.reset(_origin(session))
-
     async def delete(self, chat: Chat) -> None:
         chat.closing = True
         for turn in list(chat.queue):
             chat.fail(turn, SpokenError("That chat was deleted."))
         chat.announce(Deleted())
         self.store.delete_chat(chat.id)
+        chat.deleted = True
         self._open.pop(chat.id, None)
         await chat.stop()
         await asyncio.to_thread(self.agency.forget, chat.row)
@@ -136,7 +134,3 @@ class Chats:
                 )
             else:
                 chat.enqueue(turn)
-
-
-def _origin(session: Session) -> Origin:
-    return Origin(session.id, str(session.path), session.title, session.modified_at)

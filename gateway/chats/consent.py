@@ -27,12 +27,12 @@ class Consent:
         self._edits_approved_in: Turn | None = None
 
     async def ask(self, turn: Turn, proposal: Proposal) -> bool:
-        approval, covered, listed = await asyncio.to_thread(self._examine, proposal)
+        approval, listed = await asyncio.to_thread(self._examine, proposal)
         turn.approvals.append(approval)
         try:
             if not self._chat.settings.edit_mode:
                 approval.decision = "refused"
-            elif listed or (covered and self._edits_approved_in is turn):
+            elif listed or (approval.ordinary and self._edits_approved_in is turn):
                 approval.decision, approval.by = "approved", "list" if listed else "task"
             else:
                 self.pending = pending = Pending(turn, approval, asyncio.Event())
@@ -43,20 +43,22 @@ class Consent:
             self._chat.save(turn)
         return approval.decision == "approved"
 
-    def decide(self, approval_id: str, decision: Decision, by: Literal["voice", "key", "page"]) -> bool:
-        """False when that is not the change which waits, or it is one that only the page can approve."""
+    def decide(self, approval_id: str, decision: Decision, by: Literal["voice", "key", "page"]) -> str | None:
+        """Where it cannot be decided so, a sentence that says why."""
         if not (pending := self.pending) or pending.approval.id != approval_id:
-            return False
+            return "That change no longer waits for a decision."
         if decision != "refuse" and by != "page" and pending.approval.sentence is None:
-            return False
+            return "That one can only be allowed on the page."
+        if decision == "approve_edits" and not pending.approval.ordinary:
+            return "That is no ordinary edit, so it needs a decision of its own."
         pending.approval.decision, pending.approval.by = "refused" if decision == "refuse" else "approved", by
         if decision == "approve_edits":
             self._edits_approved_in = pending.turn
         self.pending = None
         pending.decided.set()
-        return True
+        return None
 
-    def _examine(self, proposal: Proposal) -> tuple[Approval, bool, bool]:
+    def _examine(self, proposal: Proposal) -> tuple[Approval, bool]:
         project, path = self._project, proposal.path
         inside = path and path.is_relative_to(project)
         approval = Approval(
@@ -65,5 +67,6 @@ class Consent:
             str(path.relative_to(project)) if path and inside else proposal.subject,
             approvals.describe(proposal, project),
             approvals.diff(proposal, project),
+            approvals.covered_by_task(proposal, project),
         )
-        return approval, approvals.covered_by_task(proposal, project), approvals.listed(proposal, project)
+        return approval, approvals.listed(proposal, project)

@@ -25,6 +25,7 @@ class Record:
     ) -> None:
         self.id, self.name, self.folder = row.id, row.name, Path(row.folder)
         self.row, self.store = row, store
+        self.deleted = False
         self.settings = ChatSettings.stored(row.settings)
         self.listening, self.watching = Audience(listening), Audience(watching)
 
@@ -34,13 +35,13 @@ class Record:
     def configure(self, changes: Mapping[str, Any]) -> None:
         """Raises ValidationError."""
         settings = self.settings.changed(changes)
-        self.row = self.store.save_chat(
-            replace(self.row, settings=settings.model_dump(exclude_defaults=True))
-        )
+        self.update(settings=settings.model_dump(exclude_defaults=True))
         self.settings = settings
         self.announce(Updated())
 
     def update(self, **fields: Any) -> None:
+        if self.deleted:
+            raise SpokenError("That chat was deleted.")
         self.row = self.store.save_chat(replace(self.row, **fields))
 
     def touch(self) -> None:
@@ -95,6 +96,6 @@ class Record:
     def _set_news(self, news: str) -> None:
         self.row = replace(self.row, news=news)
         try:
-            self.store.save_chat(self.row)
+            self.update()
         except SpokenError as error:
             log.error("A chat could not be saved: %s", error.detail)

@@ -46,6 +46,7 @@ MIGRATIONS = [
     ALTER TABLE turns ADD notice TEXT NOT NULL DEFAULT '';
     ALTER TABLE turns ADD audio_degraded INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE turns ADD owed_until REAL NOT NULL DEFAULT 0;
+    ALTER TABLE turns ADD resume_at INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE turns ADD in_context INTEGER NOT NULL DEFAULT 0;
     UPDATE turns SET in_context = state IN ('running', 'done', 'failed');
     CREATE UNIQUE INDEX turns_by_client ON turns (chat_id, client_id) WHERE client_id != '';

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from gateway.agents.agent import ToolUsed
+from gateway.agents.sessions import Session
 from gateway.chats.schema import connect
 from gateway.errors import SpokenError
 
@@ -44,6 +45,10 @@ class Origin:
     # When it had last changed as it was forked.
     modified_at: float
 
+    @classmethod
+    def of(cls, session: Session) -> Self:
+        return cls(session.id, str(session.path), session.title, session.modified_at)
+
 
 @dataclass(frozen=True)
 class ChatRow:
@@ -73,6 +78,8 @@ class Approval:
     # None where it cannot be said truthfully, so that only the page can approve it.
     sentence: str | None
     diff: str
+    # Whether it is of the kind that "approve edits for this task" covers.
+    ordinary: bool
     decision: Literal["approved", "refused", "lapsed"] | None = None
     by: Literal["voice", "key", "page", "task", "list"] | None = None
 
@@ -99,10 +106,14 @@ class Turn:
     tools: list[ToolUsed] = field(default_factory=list)
     approvals: list[Approval] = field(default_factory=list)
     audio_degraded: bool = False
-    # Until then, the next call opens with what the caller has not heard of it.
+    # Until then, the next call opens with its reply, from that offset on.
     owed_until: float = 0
+    resume_at: int = 0
     # The agent was given it, and is to remember it.
     in_context: bool = False
+
+    def owe(self, for_s: float = 7 * 24 * 3600) -> None:
+        self.owed_until = time.time() + for_s
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,8 @@ class Obey:
     order: Order
     # Whether it paused something that was being said.
     over_reply: bool = False
+    # Whether it withdrew the request just before it.
+    took_back: bool = False
 
 
 @dataclass(frozen=True)

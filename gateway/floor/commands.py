@@ -43,10 +43,11 @@ class Command(Enum):
     YES = auto()
     NO = auto()
     # These have no wording: an approval before its description had ended, a word or two in place of a
-    # decision, and the end of a hold.
+    # decision, and the end of a hold, by other words or by the name alone.
     TOO_SOON = auto()
     UNCLEAR = auto()
     WAKE = auto()
+    CALLED = auto()
 
 
 @dataclass(frozen=True)
@@ -118,10 +119,13 @@ _WORDINGS = [
     ),
     (Command.SWITCH_BACK, f"switch back|{_TO} the (last|previous) (project|chat)"),
     (Command.EDIT_MODE, f"({_TO}|turn on|enable|enter) (the )?edit(ing)? mode|edit mode( on)?"),
-    (Command.RESUME, f"(resume|reopen|open|continue|pick up|{_TO}) {_ABOUT}"),
+    (Command.RESUME, f"(resume|reopen|pick up) {_ABOUT}"),
+    (Command.RESUME, f"(open|continue|{_TO}) (?=(the |my |that )?session ){_ABOUT}"),
     (Command.RESUME, f"(resume|reopen|pick up) {_SESSION}"),
-    (Command.SWITCH, f"({_TO}|open) (the )?project (?P<about>.+)"),
-    (Command.SWITCH, f"({_TO}|open) (the |my )?(?P<about>.+) (project|repo)"),
+    (Command.SWITCH, "switch to project (?P<about>.+)"),
+    (Command.SWITCH, "switch to (the |my )?(?P<about>.+) (project|repo)"),
+    (Command.PERHAPS_SWITCH, f"({_TO}|open) (the )?project (?P<about>.+)"),
+    (Command.PERHAPS_SWITCH, f"({_TO}|open) (the |my )?(?P<about>.+) (project|repo)"),
     (Command.PERHAPS_SWITCH, f"{_YOU}(let's )?switch(ed)?( over| back)? (to|two|too) (?P<about>.+)"),
     (
         Command.START_OVER,

@@ -7,14 +7,16 @@ from gateway.floor.sentences import words
 
 _OPENS = re.compile(
     r"\W*(?:(?:okay|ok|um|uh|so|now|please|hey|and|can you|could you)\W+)*"
-    r"(?:take|start|begin|dictate) (?:a |the )?(?:new |quick )?note\b(?:,? please\b)?(?P<rest>.*)",
+    r"(?:(?:take|dictate) (?:a (?:new |quick )?)?note\b"
+    r"|(?:take|start|begin) (?:a |the )?(?:new )?note(?=[.,:!]|$))"
+    r"(?:,? please\b)?(?P<rest>.*)",
     re.IGNORECASE | re.DOTALL,
 )
 # "Take a note of what changed" asks the agent to write it.
 _FOR_THE_AGENT = re.compile(r" (?:of|about|on|that|saying|with|for|in|from|and)\b", re.IGNORECASE)
 # Whisper also writes it as one word, and often as "and note".
 _CLOSES = re.compile(
-    r"(?:(?<!\bthe )(?<!\ban )\bend[\s.,-]*(?:of )?(?:the )?notes?"
+    r"(?:(?<!\bthe )(?<!\ban )(?<!-)(?<!front )(?<!back )(?<!year )\bend[\s.,-]*(?:of )?(?:the )?notes?"
     r"|\band,? note|(?:^|(?<=[.?!]))\s*(?:and|end|in|n)[\s,]+not?e?)\W*$",
     re.IGNORECASE,
 )

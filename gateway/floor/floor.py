@@ -1,7 +1,7 @@
 """Who may speak. No I/O, no tasks and no clock: events go in and actions come out."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gateway.floor import actions, events
 from gateway.floor.actions import Action, Ask, KeepUnfinished, Obey, Withdraw
@@ -26,10 +26,15 @@ _NOTE_PAUSE_MS = 1500
 
 @dataclass(frozen=True)
 class _Draft:
+    """A request that the caller can still add to or take back."""
+
     text: str
+    paused_ms: int
     play_ms: int
     firm_ms: int
     reopened: bool
+    # False where the chat is busy or its agent cannot roll back. It is then asked once it is firm.
+    asked: bool
 
 
 class Floor:
@@ -134,7 +139,7 @@ class Floor:
             if now_ms >= draft.firm_ms or (self._hung_up and now_ms >= draft.play_ms):
                 self._draft = None
                 self._turn_taken(draft.reopened)
-                yield actions.Confirm()
+                yield actions.Confirm() if draft.asked else self._ask(draft.text, False, draft.paused_ms)
             elif self._hung_up:
                 yield from self._abandon_draft()
 
@@ -195,15 +200,16 @@ class Floor:
 
     def _dictate(self, now_ms: int, utterance: Utterance, paused_ms: int, said: str) -> Iterator[Action]:
         dictation = self._dictation or Dictation()
-        note = dictation.with_more(said)
+        gap = " [not understood]" * (utterance.incomplete and not self._hung_up)
+        note = dictation.with_more(f"{gap} {said}".strip())
         wait = _NOTE_PAUSE_MS if note.state == "open" and note.text else CAREFUL_MS
         if now_ms - paused_ms < wait and not self._hung_up and not dictation.closed:
             return
         self._close(paused_ms)
-        if words(said) or not self._dictation:
+        if words(said) or gap or not self._dictation:
             yield from self._give_floor()
             dictation.text, self._dictation = note.text, dictation if note.state == "open" else None
-            yield replace(note, state="cut_off") if utterance.incomplete and note.state == "ended" else note
+            yield note
 
     def _obey(self, order: Order, over_reply: bool, earlier: str | None = None) -> Iterator[Action]:
         self._questions.moved_on()
@@ -213,16 +219,16 @@ class Floor:
             self._voice.question_over()
             # No turn of a passenger's stands between this and a "go on".
             yield from self._drop_reply(for_turns=1)
-        if takes_back and (self._draft or earlier):
+        taken_back = takes_back and bool(self._draft or earlier)
+        if taken_back:
             yield from self._abandon_draft() if self._draft else [KeepUnfinished(earlier or "")]
-            order = Order(order.command, "taken back")
         self._attention.on_hold = order.command is Command.HOLD
-        yield Obey(order, over_reply)
+        yield Obey(order, over_reply, taken_back)
 
     def _wake(self, spoken: bool) -> Iterator[Action]:
         if self._attention.on_hold:
             self._attention.on_hold = False
-            yield Obey(Order(Command.WAKE, "by name" if spoken else ""))
+            yield Obey(Order(Command.CALLED if spoken else Command.WAKE))
 
     def _end_turn(
         self, now_ms: int, utterance: Utterance, paused_ms: int, text: str, taken_back: bool
@@ -241,10 +247,11 @@ class Floor:
                 yield self._ask(text, False, paused_ms)
             elif words(text):
                 yield KeepUnfinished(text)
-        elif may_run and may_draft and silent_ms >= wait_ms - self._timing.draft_lead_ms:
+        elif may_run and silent_ms >= wait_ms - self._timing.draft_lead_ms:
             self._close(paused_ms)
-            self._draft = _Draft(text, paused_ms + wait_ms, paused_ms + window_ms, bool(utterance.earlier))
-            yield self._ask(text, True, paused_ms)
+            times_ms = paused_ms, paused_ms + wait_ms, paused_ms + window_ms
+            self._draft = _Draft(text, *times_ms, bool(utterance.earlier), may_draft)
+            yield from [self._ask(text, True, paused_ms)] if may_draft else ()
 
     def _ask(self, text: str, draft: bool, paused_ms: int) -> Ask:
         self._voice.question_over()
@@ -255,10 +262,8 @@ class Floor:
     def _give_floor(self) -> Iterator[Action]:
         yield from self._drop_reply(for_turns=0 if self._draft else 2)
         if self._draft:
-            self._draft = None
             self._patience.turn_reopened()
-            self._waiting.answered()
-            yield Withdraw()
+            yield from self._withdraw(self._draft)
         yield from self._wake(spoken=False)
 
     def _drop_reply(self, for_turns: int) -> Iterator[Action]:
@@ -274,9 +279,14 @@ class Floor:
 
     def _abandon_draft(self) -> Iterator[Action]:
         if draft := self._draft:
-            self._draft = None
+            yield from self._withdraw(draft)
+            yield KeepUnfinished(draft.text)
+
+    def _withdraw(self, draft: _Draft) -> Iterator[Action]:
+        self._draft = None
+        if draft.asked:
             self._waiting.answered()
-            yield from (Withdraw(), KeepUnfinished(draft.text))
+            yield Withdraw()
 
     def _turn_taken(self, reopened: bool) -> None:
         self._voice.dropped_for_turns = max(0, self._voice.dropped_for_turns - 1)
@@ -284,7 +294,8 @@ class Floor:
             self._patience.turn_held()
 
     def _gate(self, now_ms: int) -> Iterator[Action]:
-        too_soon = self._draft and now_ms < self._draft.play_ms
+        draft = self._draft
+        too_soon = draft and now_ms < (draft.play_ms if draft.asked else draft.firm_ms)
         may_play = not (self.caller_speaks or self._hushed or too_soon)
         if may_play != self._may_play:
             self._may_play = may_play

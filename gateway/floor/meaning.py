@@ -59,7 +59,8 @@ class Meaning:
         misheard_no = words(said) in (["now"], ["know"]) and not goes_on
         if not (order := Order(Command.STOP) if misheard_no else order_in(said)):
             unclear = self._questions.awaits_decision(onset_ms) and 0 < len(words(said)) <= _DECISION_WORDS
-            return Order(Command.UNCLEAR, said) if unclear and not goes_on else None
+            asks = said.endswith("?") and "approv" not in said.lower()
+            return Order(Command.UNCLEAR, said) if unclear and not goes_on and not asks else None
         if order.command is Command.PERHAPS_SWITCH:
             order = Order(Command.SWITCH, order.about) if self._is_project(order.about) else None
         if not order or (goes_on and order.command not in _ENDS_A_REQUEST):

@@ -27,6 +27,7 @@ class Firm(asyncio.Event):
 class _Exchange:
     words: str
     reply: str = ""
+    heard: str | None = None
 
 
 class WatchedAgent(StandIn):
@@ -40,8 +41,10 @@ class WatchedAgent(StandIn):
     async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
         self._context = {turn: kept for turn, kept in self._context.items() if turn <= request.after_turn}
         for turn, earlier in self._context.items():
-            earlier.reply = request.heard.get(turn, earlier.reply)
-        context = [(earlier.words, earlier.reply) for earlier in self._context.values()]
+            earlier.heard = request.heard.get(turn, earlier.heard)
+        context = [
+            (each.words, each.reply if each.heard is None else each.heard) for each in self._context.values()
+        ]
         self._outcome.requests.append(
             AgentRequest(round(now_ms()), request.turn, request.text, not request.firm.is_set(), context)
         )

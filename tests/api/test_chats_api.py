@@ -159,7 +159,9 @@ def test_edits_for_a_task_cover_only_plain_files_of_that_task(chat, gateway, mod
     assert "+new" in approval["diff"]
     chat.once("approval")
     stale = chat.http.post(f"{chat.url}/approvals/{approval['id']}", json={"decision": "approve"})
-    assert stale.status_code == 409
+    hook = chat.once("approval")["approvals"][-1]["id"]
+    too_wide = chat.http.post(f"{chat.url}/approvals/{hook}", json={"decision": "approve_edits"})
+    assert (stale.status_code, too_wide.status_code) == (409, 409)
     assert [chat.decide("refuse")["subject"] for _ in range(2)] == [".git/hooks/pre-commit", "touch ran"]
     first.result()
     second = chat.send("One more")

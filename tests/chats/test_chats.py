@@ -14,6 +14,7 @@ from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import State, Store, Turn
+from gateway.errors import SpokenError
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
 
@@ -153,3 +154,23 @@ async def test_a_call_back_rings_once_across_restarts_unless_it_has_expired(
             with pytest.raises(TimeoutError):
                 await asyncio.wait_for(call_back(restarted, ring), 1.3)
     assert rung == [chat.id] * rings
+
+
+async def test_a_reply_that_is_heard_later_comes_back_into_the_context(chats, chat, model):
+    model.answers("One. Two.", "Done.")
+    async with chats.running():
+        await chat.ended(first := chat.submit("a"))
+        for heard in ("One.", None):
+            first.heard = heard
+            chat.save(first)
+            await chat.ended(chat.submit("next"))
+    assert ["Two" in prompt.texts("assistant")[0] for prompt in model.prompts[1:]] == [False, True]
+
+
+async def test_a_deleted_chat_stays_deleted(chats, chat, store):
+    async with chats.running():
+        await chats.delete(chat)
+        chat.keep_news(SpokenError("Late news."))
+        with pytest.raises(SpokenError, match="deleted"):
+            chat.submit("Last words", State.UNFINISHED)
+    assert store.chats() == []

@@ -25,7 +25,8 @@ from gateway.floor.events import (
         ("Hold on a second.", "HOLD"),
         ("What are my projects?", "PROJECTS"),
         ("Switch to billing, please.", "SWITCH billing"),
-        ("Let's go to the mobile app project.", "SWITCH mobile app"),
+        ("Switch to the mobile app project.", "SWITCH mobile app"),
+        ("Let's go to the billing project.", "SWITCH billing"),
         ("Switch back.", "SWITCH_BACK"),
         ("Let's start over.", "START_OVER"),
         ("What can I say?", "HELP"),
@@ -55,6 +56,10 @@ def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, or
         "Why does it hang up?",
         "Resume the download.",
         "Take a note of what changed.",
+        "Take the note out of the README.",
+        "Start the note server.",
+        "Open the one in billing.",
+        "Go to the project root.",
         "Approve.",
     ],
 )
@@ -85,12 +90,14 @@ def test_a_word_from_the_agents_question_answers_it(call):
     assert (call.turns, call.orders, call.dropped) == (["Faster."], ["SLOWER"], 1)
 
 
-def test_cancel_takes_a_draft_back_and_hang_up_does_not(call):
+@pytest.mark.parametrize("chat", [ChatBusy(False), ChatBusy(True), ChatBusy(False, takes_drafts=False)])
+def test_cancel_takes_a_request_back_and_hang_up_does_not(call, chat):
+    call.tell(chat)
     call.caller_says("Save a note.", then_ms=600)
     call.caller_says("Cancel that.", then_ms=3000)
     call.caller_says("Run the tests.", then_ms=600)
     call.caller_says("Hang up.", then_ms=2000)
-    assert call.orders == ["CANCEL taken back", "HANG_UP"]
+    assert call.orders == ["CANCEL", "HANG_UP"]
     assert (call.unfinished, call.turns) == (["Save a note."], ["Run the tests."])
 
 
@@ -100,7 +107,7 @@ def test_cancel_takes_a_draft_back_and_hang_up_does_not(call):
 def test_on_hold_it_is_deaf_until_called_by_name(call, wakes, turns):
     for said in ["Hold on.", "A large coffee, please.", "Stop.", "Hang up.", wakes, "What changed?"]:
         call.caller_says(said, then_ms=3000)
-    assert [order.split()[0] for order in call.orders] == ["HOLD", "WAKE"]
+    assert call.orders == ["HOLD", "WAKE" if turns else "CALLED"]
     assert call.turns == [*turns, "What changed?"]
 
 
@@ -108,12 +115,12 @@ def test_a_note_is_every_word_up_to_its_end_across_any_pause(call):
     for said, pause_ms in [
         ("Take a note.", 3000),
         ("Stop.", 90_000),
-        ("Hang up the end note,", 2000),
+        ("Hang up the front-end notes,", 2000),
         ("please.", 400),
     ]:
         call.caller_says(said, then_ms=pause_ms)
     call.caller_says("End note.", then_ms=1000)
-    assert call.note == ("Stop. Hang up the end note, please.", "ended")
+    assert call.note == ("Stop. Hang up the front-end notes, please.", "ended")
     assert (call.orders, call.requests, set(call.cues)) == ([], [], {"still_noting"})
 
 
@@ -196,6 +203,7 @@ def asked(call):
         ("Approve?", ["UNCLEAR Approve?"]),
         ("Approve, no wait.", []),
         ("Should I approve that?", []),
+        ("Which folder?", []),
         ("Improve.", ["UNCLEAR Improve."]),
     ],
 )

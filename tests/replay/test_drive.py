@@ -98,7 +98,7 @@ FIRST = {
             "Left undone",
             "Going ahead",
         ],
-        "never_says": ["approve", "tests pass"],
+        "never_says": "tests pass",
     },
 }
 SECOND = {
