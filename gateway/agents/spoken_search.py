@@ -24,7 +24,7 @@ def fit(spoken: str, text: str) -> float:
         return float(bool(_NEWEST.search(spoken)))
     words = _words(text)
     # Speech recognition splits and joins names as it likes: "order wire" is orderwire.
-    known = [_stem(word) for word in (*words, *map("".join, itertools.pairwise(words)))]
+    known = [_stem(word) for word in (*words, *map("".join, itertools.pairwise(words)))] + words
     scores = [max(_likeness(word, known), _likeness(_HEARD_AS.get(word, ""), known)) for word in asked]
     for at, pair in enumerate(itertools.pairwise(asked)):
         if _stem("".join(pair)) in known:
@@ -47,5 +47,7 @@ def _stem(word: str) -> str:
 
 
 def _likeness(word: str, known: list[str]) -> float:
-    best = word and process.extractOne(_stem(word), known, scorer=fuzz.ratio, score_cutoff=_MIN_LIKENESS)
-    return best[1] / 100 if best else 0
+    """A misheard ending can spoil the stem, so the whole word is tried too."""
+    forms = filter(None, (_stem(word), word))
+    found = (process.extractOne(form, known, scorer=fuzz.ratio, score_cutoff=_MIN_LIKENESS) for form in forms)
+    return max((best[1] / 100 for best in found if best), default=0)

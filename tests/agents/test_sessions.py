@@ -62,6 +62,7 @@ def test_both_agents_are_listed_newest_first_and_can_be_searched(save):
     ("words", "found"),
     [
         ("the one about retries", ["Why does it retry twice?", "Fix the RetryPolicy"]),
+        ("the one about the parsler", ["Rewrite the parser"]),
         ("the billing session", ["Fix the RetryPolicy"]),
         ("retries in order wire", ["Why does it retry twice?"]),
         ("the cloud one about parsing", ["Rewrite the parser"]),

@@ -43,7 +43,7 @@ def script(prompt):
     if "retries" in prompt.question:
         return "The retries give up after two seconds."
     if "summary" in prompt.question:
-        return f"In short: {prompt.texts('assistant')[0]}"
+        return f"In short: {' '.join(prompt.texts('assistant'))}"
     steps = [
         Answer(tool="bash", arguments={"command": "sh check"}),
         edit("2", "9"),
@@ -61,7 +61,7 @@ class SlowTests(HeldAgent):
             await asyncio.sleep(TEST_RUN_S * (proposal.kind == "command"))
             return approved
 
-        await super().ask(replace(request, approve=approve), emit)
+        await super().ask(replace(request, approve=request.approve and approve), emit)
 
 
 def when_quiet(text):
