@@ -18,7 +18,7 @@ from gateway.errors import SpokenError, StartError
 from gateway.sip import certificates
 from gateway.sip.door import Door, caller_id, caller_of
 from gateway.sip.ledger import Ledger
-from gateway.sip.owner import Owner
+from gateway.sip.owner import Owner, owner_address
 from gateway.sip.pin import MAX_WAITING, PinGate
 from gateway.sip.settings import SipSettings
 from gateway.sip.trunk import Trunk
@@ -31,10 +31,6 @@ from signaling.sip.listeners import bind
 from signaling.sip.messages import RefusedError, uri_in
 
 log = logging.getLogger(__name__)
-
-RINGING = "ringing"
-CONNECTED = "connected"
-_RING_LIMIT_S = 45
 
 
 class SipStatus(BaseModel):
@@ -69,12 +65,16 @@ class Exchange:
         self._door = Door(settings, self._trunk, self._clock, self._let_in)
         trust, timeout_s = certificates.trust(settings), settings.voice_sip_media_timeout
         self._agent = UserAgent(self._door, self._clock, network, trust, self._trunk.owns, timeout_s)
-        owner = Owner.address(settings, self._trunk) if settings.voice_sip_listen else None
-        self._owner = Owner(owner, settings, self._trunk, self._door.registrar) if owner else None
+        owner = owner_address(settings, self._trunk) if settings.voice_sip_listen else None
+        self._owner = (
+            Owner(owner, settings, self._agent, self._trunk, self._door.registrar, self._ledger)
+            if owner
+            else None
+        )
         self._tasks: set[asyncio.Task[object]] = set()
         # Calls that are not yet through to the switchboard, by their pool.
-        self._waiting = Counter[str]()
-        self._open, self._last_ring = False, ""
+        self._waiting = Counter[str | None]()
+        self._open = False
         try:
             self._listeners = bind(settings.voice_sip_listen)
         except OSError as error:
@@ -92,7 +92,7 @@ class Exchange:
             trunk_problem=self._trunk.problem if transports.listening else "",
             softphone_registered=bool(self._door.registrar.binding),
             can_ring=self.can_ring,
-            last_ring=self._last_ring,
+            last_ring=self._owner.last_ring if self._owner else "",
             dialogs=len(core.legs),
             transactions=len(core.transactions),
             connections=transports.connections,
@@ -118,43 +118,13 @@ class Exchange:
         """Dials the owner once, and returns when the dialling has begun. Raises SpokenError."""
         if not self._owner:
             raise SpokenError("I have no number to ring.", "Set VOICE_SIP_LISTEN and VOICE_SIP_OWNER.")
-        if self._last_ring == RINGING:
-            raise SpokenError("I am ringing you already.")
         if not self._open or not self._switchboard.has_room(chat):
             raise SpokenError("I could not ring you, as every line is taken.")
-        if len(self._ledger.in_last_hour("rings")) >= self._settings.voice_sip_rings_per_hour:
-            raise SpokenError(
-                "I have rung you as often as I may in an hour.", "See VOICE_SIP_RINGS_PER_HOUR."
-            )
-        self._ledger.add("rings")
-        self._last_ring = RINGING
-        try:
-            if not await self._ledger.save():
-                raise OSError("the count of rings could not be stored")
-            line, proved = await self._owner.dial(self._agent)
-        except BaseException as error:
-            self._last_ring = str(error) or "no answer"
-            if isinstance(error, OSError):
-                raise SpokenError("I could not ring you.", f"The cause: {self._last_ring}.") from error
-            raise
-        self._spawn(self._follow_ring(line, chat, proved))
-
-    async def _follow_ring(self, line: SipLine, chat: Chat, proved: bool) -> None:
-        limit = self._clock.call_later(_RING_LIMIT_S, line.release)
-        try:
-            answered = await line.established()
-            limit.cancel()
-            passed = await self._put_through(
-                line, None if proved else "outgoing", lambda: self._chats.get(chat.id)
-            )
-            unanswered = line.refusal or "no answer"
-            self._last_ring = (
-                CONNECTED if passed else "answered, but not put through" if answered else unanswered
-            )
-            log.info("The call to the owner: %s", self._last_ring)
-        except asyncio.CancelledError:
-            await line.hang_up()
-            raise
+        line, proved = await self._owner.ring()
+        pool = None if proved else "outgoing"
+        self._spawn(
+            self._owner.follow(line, lambda: self._put_through(line, pool, lambda: self._chats.get(chat.id)))
+        )
 
     def _let_in(self, invite: Request, flow: Flow, proved: bool) -> None:
         """Nothing that a caller is answered before the PIN depends on what they dialled."""
@@ -173,27 +143,21 @@ class Exchange:
         if pool and self._gate and self._gate.is_locked(pool):
             log.warning("A SIP call was refused, after too many wrong PINs in the last hour")
             raise RefusedError(480)
-        if (
-            not self._open
-            or not self._switchboard.has_room(chat)
-            or (pool and self._waiting[pool] >= MAX_WAITING)
-        ):
+        crowded = pool and self._waiting[pool] >= MAX_WAITING
+        if crowded or not self._open or not self._switchboard.has_room(chat):
             raise RefusedError(486)
         line = self._agent.answer(invite, flow)
 
         async def take() -> None:
             try:
-                if (
-                    await self._put_through(line, pool, find_chat)
-                    and pool
-                    and caller not in ("", "anonymous")
-                ):
-                    self._ledger.remember(caller)
-                    await self._ledger.save()
+                through = await self._put_through(line, pool, find_chat)
             finally:
-                self._waiting[pool or ""] -= 1
+                self._waiting[pool] -= 1
+            if through and pool and caller not in ("", "anonymous"):
+                self._ledger.remember(caller)
+                await self._ledger.save()
 
-        self._waiting[pool or ""] += 1
+        self._waiting[pool] += 1
         self._spawn(take())
 
     async def _put_through(

@@ -1,10 +1,14 @@
-"""The way to the one address that the gateway may ever dial."""
+"""Rings the one address that the gateway may ever dial."""
 
+import logging
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from sipmessage import URI
 
+from gateway.errors import SpokenError
+from gateway.sip.ledger import Ledger
 from gateway.sip.settings import PHONE_NUMBER, SipSettings
 from gateway.sip.trunk import Trunk
 from signaling.sip.agent import UserAgent
@@ -13,24 +17,71 @@ from signaling.sip.line import SipLine
 from signaling.sip.messages import uri_in
 from signaling.sip.registrar import Registrar
 
+log = logging.getLogger(__name__)
 
-@dataclass(frozen=True)
+_RING_LIMIT_S = 45
+
+
+def owner_address(settings: SipSettings, trunk: Trunk) -> URI | None:
+    if not (owner := settings.voice_sip_owner):
+        return None
+    return (
+        replace(trunk.uri, user=owner)
+        if trunk.uri and re.fullmatch(PHONE_NUMBER, owner)
+        else uri_in(f"<{owner}>")
+    )
+
+
+@dataclass
 class Owner:
     uri: URI
     settings: SipSettings
+    agent: UserAgent
     trunk: Trunk
     registrar: Registrar
+    ledger: Ledger
+    last_ring: str = ""
 
-    @staticmethod
-    def address(settings: SipSettings, trunk: Trunk) -> URI | None:
-        owner = settings.voice_sip_owner
-        if owner and trunk.uri and re.fullmatch(PHONE_NUMBER, owner):
-            return replace(trunk.uri, user=owner)
-        return uri_in(f"<{owner}>") if owner and not re.fullmatch(PHONE_NUMBER, owner) else None
+    async def ring(self) -> tuple[SipLine, bool]:
+        """The line, and whether whoever answers it has proved who they are. Raises SpokenError."""
+        if self.last_ring == "ringing":
+            raise SpokenError("I am ringing you already.")
+        if len(self.ledger.in_last_hour("rings")) >= self.settings.voice_sip_rings_per_hour:
+            raise SpokenError(
+                "I have rung you as often as I may in an hour.", "See VOICE_SIP_RINGS_PER_HOUR."
+            )
+        self.ledger.add("rings")
+        self.last_ring = "ringing"
+        try:
+            # Stored first, so that a loop of crashes cannot get past the cap.
+            if not await self.ledger.save():
+                raise OSError("the count of rings could not be stored")
+            return await self._dial()
+        except BaseException as error:
+            self.last_ring = str(error) or "no answer"
+            if isinstance(error, OSError):
+                raise SpokenError("I could not ring you.", f"The cause: {self.last_ring}.") from error
+            raise
 
-    async def dial(self, agent: UserAgent) -> tuple[SipLine, bool]:
-        """The line, and whether whoever answers it has proved who they are. Raises OSError."""
-        uri, trunk = self.uri, self.trunk.uri
+    async def follow(self, line: SipLine, put_through: Callable[[], Awaitable[bool]]) -> None:
+        limit, outcome = (
+            self.agent.core.transactions.clock.call_later(_RING_LIMIT_S, line.release),
+            "no answer",
+        )
+        try:
+            if await line.established():
+                limit.cancel()
+                outcome = "answered, but not put through"
+                outcome = "connected" if await put_through() else outcome
+        finally:
+            limit.cancel()
+            self.last_ring = line.refusal or outcome
+            log.info("The call to the owner: %s", self.last_ring)
+            if outcome != "connected":
+                await line.hang_up()
+
+    async def _dial(self) -> tuple[SipLine, bool]:
+        agent, uri, trunk = self.agent, self.uri, self.trunk.uri
         if uri.user == self.settings.voice_sip_user and (phone := self.registrar.binding):
             sender = f"sip:orderwire@{host_port(phone.flow.announced)}"
             return agent.dial(phone.contact, str(uri), sender, phone.flow, None), True

@@ -122,7 +122,7 @@ class Challenger:
 
     def _challenge(self, source: str, stale: bool = False) -> RefusedError:
         nonce = self._nonce(str(int(self._clock.time())), token(), source)
-        # Only MD5 is offered: common softphones give up when any challenge names another algorithm.
+        # Only MD5 is offered: baresip, for one, gives up when any challenge names another algorithm.
         challenge = f'Digest realm="{_REALM}", nonce="{nonce}", algorithm=MD5, qop="auth"'
         return RefusedError(401, ("WWW-Authenticate", challenge + ", stale=true" * stale))
 

@@ -22,6 +22,16 @@ def as_ip(host: str) -> str | None:
         return None
 
 
+def may_send_to(stated: str, signalling: str) -> bool:
+    """A private address from a peer on the internet is behind its NAT, and must not aim us at our own LAN."""
+    if not as_ip(stated):
+        return False
+    host, peer = ip_address(stated), ip_address(signalling)
+    if host.version != peer.version or host.is_multicast or host.is_unspecified or host.is_link_local:
+        return False
+    return host.is_loopback == peer.is_loopback and (host.is_global or not peer.is_global)
+
+
 def transport_of(uri: URI) -> str:
     return "tls" if uri.scheme == "sips" else (uri.parameters.get("transport") or "udp").lower()
 

@@ -1,9 +1,8 @@
 """Symmetric RTP (RFC 4961) that a stranger cannot take over (RFC 7362, 5). No I/O."""
 
 from collections.abc import Callable
-from ipaddress import ip_address
 
-from signaling.sip.flow import Address, as_ip
+from signaling.sip.flow import Address, as_ip, may_send_to
 
 # The old source's last packets may still be under way for this long after the peer has moved.
 _STRAGGLING_S = 0.5
@@ -26,7 +25,7 @@ class Latch:
     def target(self) -> Address:
         if self._source:
             return self._source
-        return self._stated[0] if _may_send_to(
+        return self._stated[0] if may_send_to(
             self._stated[0], self._signalling
         ) else self._signalling, self._stated[1]
 
@@ -47,13 +46,3 @@ class Latch:
                 return False
         self._source, self._ssrc, self._heard_at = source, ssrc, now
         return True
-
-
-def _may_send_to(stated: str, signalling: str) -> bool:
-    """A private address from a peer on the internet is behind its NAT, and must not aim us at our own LAN."""
-    if not as_ip(stated):
-        return False
-    host, peer = ip_address(stated), ip_address(signalling)
-    if host.version != peer.version or host.is_multicast or host.is_unspecified or host.is_link_local:
-        return False
-    return host.is_loopback == peer.is_loopback and (host.is_global or not peer.is_global)

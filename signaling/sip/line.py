@@ -98,6 +98,8 @@ class SipLine:
             self._settled.set()
             self._reception.end()
             self._rtp.close()
+            # The collector does not know how much memory the codecs hold.
+            self._encode = self._jitter = None
 
     def _tick(self) -> None:
         if self.over or not self._agreement:

@@ -2,10 +2,13 @@
 
 import contextlib
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from signaling.network import family
 from signaling.sip.flow import Address, host_port
+
+# A busy machine that read one for each turn of its loop would let the socket overflow.
+_DATAGRAMS_PER_READ = 16
 
 # Each with its transport.
 Listeners = list[tuple[str, socket.socket]]
@@ -31,3 +34,13 @@ def bind(places: Sequence[tuple[str, Address]]) -> Listeners:
             listeners.append((transport, sock))
         opened.pop_all()
     return listeners
+
+
+def datagrams(sock: socket.socket, max_bytes: int) -> Iterator[tuple[bytes, Address]]:
+    """Those that are waiting, each with its source."""
+    for _ in range(_DATAGRAMS_PER_READ):
+        try:
+            data, source = sock.recvfrom(max_bytes)
+        except OSError:
+            return
+        yield data, source[:2]

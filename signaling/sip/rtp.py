@@ -22,13 +22,12 @@ from aiortc.rtp import (
 
 from signaling.sip.flow import Address
 from signaling.sip.latch import Latch
+from signaling.sip.listeners import datagrams
 from signaling.sip.negotiation import Agreement
 from signaling.sip.sdp import SUITES, Crypto
 
 # libsrtp takes no more.
 _MAX_PACKET_BYTES = 1500
-# A busy machine, reading one for each turn of its loop, would let the socket overflow.
-_PACKETS_PER_READ = 16
 
 
 class RtpSession:
@@ -99,16 +98,12 @@ class RtpSession:
             sock.close()
 
     def _read(self, sock: socket.socket) -> None:
-        for _ in range(_PACKETS_PER_READ):
-            try:
-                data, source = sock.recvfrom(_MAX_PACKET_BYTES)
-            except OSError:
-                return
+        for data, source in datagrams(sock, _MAX_PACKET_BYTES):
             with contextlib.suppress(ValueError, pylibsrtp.Error):
                 if is_rtcp(data):
-                    self._read_report(data, source[:2])
+                    self._read_report(data, source)
                 elif sock is self._rtp:
-                    self._read_media(data, source[:2])
+                    self._read_media(data, source)
 
     def _read_media(self, data: bytes, source: Address) -> None:
         packet = RtpPacket.parse(self._checking.unprotect(data) if self._checking else data)

@@ -13,8 +13,8 @@ from typing import Any
 from sipmessage import URI
 
 from signaling.network import Network, family
-from signaling.sip.flow import Address, Flow, transport_of
-from signaling.sip.listeners import Listeners
+from signaling.sip.flow import Address, Flow, may_send_to, transport_of
+from signaling.sip.listeners import Listeners, datagrams
 from signaling.sip.locate import locate
 from signaling.sip.messages import MAX_MESSAGE_BYTES
 from signaling.sip.streams import Stream
@@ -71,6 +71,8 @@ class Transports:
             return self._datagram_flow(self._socket_for(address), address)
         self._dialled = {key: stream for key, stream in self._dialled.items() if not stream.gone.is_set()}
         if not (stream := self._dialled.get(key := (transport, address, uri.host))):
+            if len(self._dialled) >= MAX_CONNECTIONS:
+                next(iter(self._dialled.values())).close()
             stream, loop = self._stream(transport), asyncio.get_running_loop()
             trust, name = (self._trust, uri.host.strip("[]")) if transport == "tls" else (None, None)
             async with asyncio.timeout(_CONNECT_TIMEOUT_S):
@@ -95,7 +97,8 @@ class Transports:
 
         async def deliver(data: bytes) -> None:
             with contextlib.suppress(OSError):
-                flow = await self.reach(uri)
+                allowed = (each for each in await locate(uri) if may_send_to(each[0], like.peer[0]))
+                flow = await self.connect(uri, address) if (address := next(allowed, None)) else like
                 flow.write(data, flow.peer)
 
         def write(data: bytes, _: Address) -> None:
@@ -114,13 +117,10 @@ class Transports:
         )
 
     def _read(self, sock: socket.socket) -> None:
-        try:
-            data, peer = sock.recvfrom(MAX_MESSAGE_BYTES + 1)
-            flow = self._datagram_flow(sock, peer[:2]) if self._within_rate(peer[:2]) else None
-        except OSError:
-            return
-        if flow:
-            self._take(data, flow)
+        for data, peer in datagrams(sock, MAX_MESSAGE_BYTES + 1):
+            if self._within_rate(peer):
+                with contextlib.suppress(OSError):
+                    self._take(data, self._datagram_flow(sock, peer))
 
     def _datagram_flow(self, sock: socket.socket, peer: Address) -> Flow:
         def write(data: bytes, to: Address) -> None:

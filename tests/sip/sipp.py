@@ -112,7 +112,7 @@ def key_in(keys: str = PIN, first: int = 10) -> list[str]:
 
 
 def bye(sequence: int = 99) -> list[str]:
-    return [request("BYE", sequence), expect(200)]
+    return [request("BYE", sequence), expect(200, f"CSeq: {sequence} BYE")]
 
 
 def await_bye(*patterns: str) -> list[str]:

@@ -6,11 +6,16 @@ import struct
 import numpy as np
 import pytest
 from aiortc.rtp import RtcpByePacket, RtcpPacket, RtcpSrPacket, RtpPacket
+from pylibsrtp import Policy, Session
 
 from signaling.line import Outage
 from signaling.media.codecs import CODECS, Decoder, Encoder
+from signaling.network import Network
 from signaling.sip.keys import is_key_tone
 from signaling.sip.latch import Latch
+from signaling.sip.negotiation import Negotiation
+from signaling.sip.rtp import RtpSession
+from signaling.sip.sdp import SUITES, Crypto, parse
 from tests.harness.caller import recording
 from tests.harness.waiting import until
 from tests.sip.desk import HUM_HZ, KEY_TONES, TRUNK, Desk, key_tone, pitch, tone
@@ -137,6 +142,30 @@ async def test_the_tones_of_a_pin_and_its_last_keys_never_reach_the_call(trunk):
     await until(lambda: 500 in map(pitch, call.frames))
     assert call.keys == "*"
     assert set(map(pitch, call.frames)) <= {None, 500}
+
+
+@pytest.mark.parametrize("suite", SUITES)
+async def test_srtp_takes_only_authentic_packets_and_each_once(suite):
+    profile, size = SUITES[suite]
+    offer = f"c=IN IP4 127.0.0.1\nm=audio 9 RTP/SAVP 0\n{Crypto(1, suite, bytes(size))}\n"
+    negotiation, taken = Negotiation(("127.0.0.1", 0), secure=False), []
+    (ours,) = parse(negotiation.answer(offer.encode()))[0].cryptos()
+    session = RtpSession(sockets := Network([]).bind("127.0.0.1", 2), Latch(lambda _: False), taken.append)
+    session.agree(negotiation.agreement, "127.0.0.1")
+
+    def srtp(key, direction=Policy.SSRC_ANY_OUTBOUND):
+        return Session(Policy(key, direction, srtp_profile=profile))
+
+    plain = RtpPacket(0, 0, 1, 1, 1, b"hello").serialize()
+    authentic, forged = srtp(bytes(size)).protect(plain), srtp(b"x" * size).protect(plain)
+    with udp("127.0.0.3") as phone, udp() as stranger:
+        for sock, data in ((stranger, plain), (phone, authentic), (stranger, authentic), (stranger, forged)):
+            sock.sendto(data, sockets[0].getsockname())
+        await until(lambda: taken)
+        session.send(b"answer", 160)
+        assert srtp(ours.key, Policy.SSRC_ANY_INBOUND).unprotect(phone.recv(2048)).endswith(b"answer")
+    session.close()
+    assert [packet.payload for packet in taken] == [b"hello"]
 
 
 def test_every_key_is_known_by_its_tone_and_speech_is_not():

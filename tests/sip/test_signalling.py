@@ -8,7 +8,7 @@ import pytest
 from signaling.line import Outage
 from tests.harness.waiting import until
 from tests.sip.desk import DIRECT, TRUNK, Desk
-from tests.sip.ports import free_port
+from tests.sip.ports import drain, free_port, udp
 from tests.sip.sipp import (
     AUTHENTICATION,
     CONTACT,
@@ -114,6 +114,20 @@ async def test_a_late_offer_two_proxies_and_media_from_another_host(tmp_path, ru
     async with Desk(tmp_path, **TRUNK) as desk, run_sipp(steps, "-mi", "127.0.0.2", to=desk.port):
         await (await desk.call()).hears()
         desk.calls[0].end()
+
+
+@pytest.mark.parametrize("host", ["127.0.0.3", "192.168.77.1"])
+async def test_past_a_proxy_that_steps_aside_bye_goes_to_the_contact_if_it_may(tmp_path, run_sipp, host):
+    with udp("127.0.0.3") as caller:
+        contact = f"Contact: <sip:caller@{host}:{caller.getsockname()[1]}>"
+        relayed = [
+            step.replace(CONTACT, contact) for step in invite(1, "Via: SIP/2.0/UDP 127.0.0.3;branch=1")
+        ]
+        steps = [*relayed, *key_in(), *await_bye() * (host != "127.0.0.3")]
+        async with Desk(tmp_path, **TRUNK) as desk, run_sipp(steps, to=desk.port):
+            (await desk.call()).end()
+            if host == "127.0.0.3":
+                await until(lambda: any(data.startswith(b"BYE sip:caller@") for data in drain(caller)))
 
 
 async def test_a_private_address_in_the_sdp_is_not_where_the_media_goes(tmp_path, run_sipp):
