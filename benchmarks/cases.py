@@ -1,14 +1,16 @@
 """The callers and the lines for the floor's benchmarks. All of it is seeded."""
 
+import functools
 import itertools
 from dataclasses import replace
 
 import numpy as np
 
 from benchmarks.clips import Clip, manifest, recorded, recorded_questions, synthetic
-from gateway.replay.scenario import Echo
+from gateway.replay.acoustics import Acoustics
+from gateway.replay.scenario import Echo, Noise
 from gateway.replay.sounds import samples_of
-from signaling.line import RATE, Pcm
+from signaling.line import FRAME_SAMPLES, RATE, Pcm
 from signaling.media.pcm import rms, silence
 
 # -26 dB from full scale, the usual level of speech on a telephone line. The gateway's voice is at -22.
@@ -34,6 +36,11 @@ _SECOND_HALVES = [
     *("The one in billing.", "On the release branch.", "And keep it short.", "I mean in the old service."),
     "Only the part about customers.",
 ]
+
+
+def never_tuned_on(clip: Clip) -> bool:
+    """A held-out speaker, or a request about code in a synthetic voice."""
+    return clip.speaker in HELD_OUT or clip.speaker.startswith("en_")
 
 
 def at_line_level(clip: Clip) -> Clip:
@@ -108,6 +115,20 @@ def requests_that_go_on() -> list[tuple[Clip, float, Clip]]:
     firsts, seconds = (map(at_line_level, synthetic(list(half))) for half in zip(*pairs, strict=True))
     pauses_s = np.random.default_rng(0).permutation(np.linspace(0.3, 1.5, len(pairs)))
     return list(zip(firsts, pauses_s.tolist(), seconds, strict=True))
+
+
+@functools.cache
+def engine() -> Noise:
+    """5 dB under a caller at line level."""
+    (entry,) = (entry for entry in manifest("noise") if entry["file"] == "car_engine.flac")
+    return Noise(play=entry["audio"], level_dbfs=20 * np.log10(_CALLER_RMS) - 5)
+
+
+def with_engine(clip: Clip) -> Pcm:
+    """As a file would hold it, with half a second of the noise at each end."""
+    audio, car = np.pad(clip.audio, RATE // 2), Acoustics(noise=engine())
+    noise = np.concatenate([car.hear(silence(FRAME_SAMPLES)) for _ in range(0, len(audio), FRAME_SAMPLES)])
+    return audio + noise[: len(audio)]
 
 
 def noises(voices: bool) -> list[Pcm]:

@@ -34,6 +34,29 @@ _CODE_REQUESTS = [
     "Compare this branch with main and tell me what could break.",
     "Where do we validate the customer's address?",
 ]
+# Each takes about 20 s to say.
+_LONG_REQUESTS = [
+    "We had an outage last night, and I think it started in the payment service. The logs show a lot of "
+    "timeouts just after midnight, and then the workers began to restart one after another. Nobody had "
+    "deployed anything since Friday, as far as I know, and the database looked healthy the whole time. "
+    "Can you find out which part of the code sets those timeouts?",
+    "I am reviewing a change from one of the new people on the team, and it touches more files than I "
+    "expected. Most of it seems to be renaming, but somewhere in there the order of two checks was swapped, "
+    "and I could not tell from the description whether that was on purpose. Tell me which of the changes "
+    "could alter what a customer sees.",
+    "Our tests have been getting slower every month, and by now the whole suite takes almost half an hour. "
+    "I suspect that many of them start a real server when they could share one, and that a few simply sleep "
+    "for a fixed time instead of waiting for something to happen. Which of the test files would you look at "
+    "first, if you only had one afternoon?",
+    "A customer wrote in this morning to say that their invoice had the wrong total. They had changed their "
+    "plan twice in the same week, once up and once down, and they also had a discount from last year that "
+    "should have ended in March. I have never worked on that part of the system. Explain how the amount is "
+    "worked out when a plan changes.",
+    "Next week we want to move the search feature to its own service, so that it can be released separately. "
+    "Before we start, I need to know how tangled it is with everything else, especially the user accounts "
+    "and the permissions, because those are going to stay where they are for at least another year. What "
+    "does the search code import from the rest of the project?",
+]
 
 
 @dataclass(frozen=True)
@@ -78,6 +101,15 @@ def synthetic(texts: list[str]) -> list[Clip]:
 def recorded_questions() -> list[Clip]:
     """And commands."""
     return recorded("ha_", *_RECORDED_QUESTIONS)
+
+
+def short_requests() -> list[Clip]:
+    """About 2 s each, in the voices of the long ones."""
+    return synthetic([text for text in _CODE_REQUESTS if len(text) < 45])
+
+
+def long_requests() -> list[Clip]:
+    return synthetic(_LONG_REQUESTS)
 
 
 def requests() -> list[Clip]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from gateway.cache import cached
 from gateway.settings import Settings
+from gateway.speech.second_model import READY
 from gateway.speech.voice_files import download_voice
 from gateway.speech.whisper_files import whisper_folder
 from tests.harness.gateway import Gateway
@@ -28,19 +29,25 @@ class System:
     turns: Callable[[], list[dict[str, Any]]] = list
 
 
+Starter = Callable[[ScriptedModel], contextlib.AbstractContextManager[System]]
+
+
 @contextlib.contextmanager
 def orderwire(model: ScriptedModel) -> Iterator[System]:
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
         make_repo(home / "projects/billing")
         model.configure_pi(home / "pi")
-        with Gateway(home, PI_CODING_AGENT_DIR=str(home / "pi")) as gateway:
+        with Gateway(home, PI_CODING_AGENT_DIR=str(home / "pi"), WHISPER_SECOND_MODEL="auto") as gateway:
+            while READY not in gateway.log:
+                assert "no second Whisper" not in gateway.log and gateway.process.poll() is None, gateway.log
+                time.sleep(0.2)
             chat = gateway.open_chat("billing")
             yield System(gateway.url, lambda: gateway.turns(chat))
 
 
 @contextlib.contextmanager
-def pipecat(model: ScriptedModel) -> Iterator[System]:
+def pipecat(model: ScriptedModel, turns: str = "default") -> Iterator[System]:
     defaults = Settings()
     voices = cached("benchmark-voice", lambda folder: download_voice(defaults.voice_piper_voice, folder))
     python = _PIPECAT / ".venv/bin/python"
@@ -51,7 +58,7 @@ def pipecat(model: ScriptedModel) -> Iterator[System]:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     models = [whisper_folder(defaults.whisper_model), next(voices.rglob("*.onnx"))]
-    with subprocess.Popen([python, _PIPECAT / "bot.py", str(port), model.url, *models]) as bot:
+    with subprocess.Popen([python, _PIPECAT / "bot.py", str(port), model.url, *models, turns]) as bot:
         try:
             while not _listens(port):
                 assert bot.poll() is None, "Pipecat did not start."
@@ -61,9 +68,13 @@ def pipecat(model: ScriptedModel) -> Iterator[System]:
             bot.kill()
 
 
+def quick_pipecat(model: ScriptedModel) -> contextlib.AbstractContextManager[System]:
+    return pipecat(model, "quick")
+
+
 def _listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-SYSTEMS = {"Orderwire": orderwire, "Pipecat": pipecat}
+SYSTEMS: dict[str, Starter] = {"Orderwire": orderwire, "Pipecat": pipecat}

@@ -1,6 +1,9 @@
 """Pipecat's usual cascade with its default settings, behind the same call route as Orderwire's.
 
-Usage: bot.py PORT MODEL_URL WHISPER_FOLDER VOICE_FILE
+Usage: bot.py PORT MODEL_URL WHISPER_FOLDER VOICE_FILE default|quick
+
+With "quick", a turn ends after a short silence, the other way that Pipecat's docs give. Its default
+turn model can hold a turn open for seconds. The detector's stop time is already the one that they advise.
 """
 
 import asyncio
@@ -26,9 +29,11 @@ from pipecat.services.whisper.stt import WhisperSTTService
 from pipecat.transports.base_transport import TransportParams
 from pipecat.transports.smallwebrtc.connection import SmallWebRTCConnection
 from pipecat.transports.smallwebrtc.transport import SmallWebRTCTransport
+from pipecat.turns.user_stop import SpeechTimeoutUserTurnStopStrategy
+from pipecat.turns.user_turn_strategies import UserTurnStrategies
 from pipecat.workers.runner import WorkerRunner
 
-PORT, MODEL_URL, WHISPER_FOLDER, VOICE_FILE = sys.argv[1:]
+PORT, MODEL_URL, WHISPER_FOLDER, VOICE_FILE, TURNS = sys.argv[1:]
 app = FastAPI()
 running: set[asyncio.Task[None]] = set()
 
@@ -43,8 +48,12 @@ def build(connection: SmallWebRTCConnection) -> PipelineWorker:
         connection, TransportParams(audio_in_enabled=True, audio_out_enabled=True)
     )
     voice = Path(VOICE_FILE)
+    strategies = UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy()]) if TURNS == "quick" else None
     user, assistant = LLMContextAggregatorPair(
-        LLMContext(), user_params=LLMUserAggregatorParams(vad_analyzer=SileroVADAnalyzer())
+        LLMContext(),
+        user_params=LLMUserAggregatorParams(
+            vad_analyzer=SileroVADAnalyzer(), user_turn_strategies=strategies
+        ),
     )
     stages = [
         transport.input(),

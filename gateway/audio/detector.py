@@ -31,6 +31,10 @@ _SUDDEN, _SUDDEN_LEAST = 10 ** (12 / 20), 0.004
 _SOUND_QUIET_MS, _LONGEST_SOUND_MS = 200, 600
 # Speech with no pause at all is given one, so that its audio need not be kept for ever.
 _LONGEST_RUN_MS = 60_000
+# Silero is a sixth of what a silent call costs. It rests once the line has been at its background level
+# for this long, and on waking first reads the last few windows.
+_REST_AFTER_MS, _WAKING_SAMPLES = 3000, _CONTEXT_SAMPLES + 6 * _WINDOW_SAMPLES
+_STIRRING = 10 ** (4 / 20)
 
 
 class Hearing(Enum):
@@ -66,7 +70,7 @@ class Detector:
         self._webrtc = webrtcvad.Vad(2)
         self._levels: deque[float] = deque(maxlen=_LEVEL_FRAMES)
         self._speech_level = 0.0
-        self._now_ms = self._loud_ms = self._unvoiced_ms = self._paused_ms = 0
+        self._now_ms = self._loud_ms = self._unvoiced_ms = self._paused_ms = self._stirred_ms = 0
         self._background = self._room = 0.0
         self._hearing, self._since_ms = Hearing.QUIET, 0
 
@@ -124,7 +128,12 @@ class Detector:
 
     def _speech_likelihood(self, frame: Pcm) -> float:
         self._unread = np.concatenate([self._unread, frame])
-        if len(self._unread) >= _CONTEXT_SAMPLES + _WINDOW_SAMPLES:
+        if self._likelihood >= _DOUBTFUL or rms(frame) > max(self._background * _STIRRING, 1e-4):
+            self._stirred_ms = self._now_ms
+        if self._now_ms - self._stirred_ms > _REST_AFTER_MS:
+            self._unread = self._unread[-_WAKING_SAMPLES:]
+            return self._likelihood
+        while len(self._unread) >= _CONTEXT_SAMPLES + _WINDOW_SAMPLES:
             window = self._unread[None, : _CONTEXT_SAMPLES + _WINDOW_SAMPLES]
             likelihood, h, c = self._silero.session.run(None, {"input": window, **self._state})
             self._likelihood, self._state = likelihood.item(), {"h": h, "c": c}

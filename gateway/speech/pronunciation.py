@@ -25,10 +25,15 @@ def sound_of(text: str) -> str:
     return "".join(map(_sound_of_word, parts(text)))
 
 
+def rough(sound: str) -> str:
+    return sound.translate(_ROUGH)
+
+
 def likeness(one: str, other: str) -> float:
     """Of two sounds, from 0 to 1."""
-    rough = Indel.normalized_similarity(one.translate(_ROUGH), other.translate(_ROUGH))
-    return (Indel.normalized_similarity(one, other) + rough) / 2
+    return (
+        Indel.normalized_similarity(one, other) + Indel.normalized_similarity(rough(one), rough(other))
+    ) / 2
 
 
 def sounds_like(spoken: str, names: Iterable[str]) -> list[tuple[str, float]]:

@@ -6,12 +6,13 @@ from functools import partial
 
 from gateway.audio.noise import without_noise
 from gateway.speech.vocabulary import Vocabulary
-from gateway.speech.whisper import FEW_WORDS_SAMPLES, Reading, Whisper
+from gateway.speech.whisper import Reading, Whisper
 from gateway.workers import Workers
-from signaling.line import Pcm
+from signaling.line import RATE, Pcm
 
 # Another caller's first pass goes before it.
 _SLACK_S = 0.5
+_HINTED_SAMPLES = 5 * RATE // 2
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class Recognition:
         if first.invented or self.trusted(first.text):
             self._text = "" if first.invented else first.text
             return
-        self._text = self.vocabulary.correct(first.text)
-        hint = self.hint if self.whisper.hears_english and len(audio) < FEW_WORDS_SAMPLES else ""
+        self._text = self.vocabulary.correct(first.text, self.whisper.is_common)
+        hint = self.hint if self.whisper.hears_english and len(audio) < _HINTED_SAMPLES else ""
         model = self.whisper.second or (self.whisper if hint else None)
         if model and first.sureness < _IN_NOISE.below:
             cleaned = without_noise(audio)
@@ -62,7 +63,7 @@ class Recognition:
     def _better(self, read: Callable[[], Reading], least_sureness: float) -> str:
         second = read()
         return (
-            self.vocabulary.correct(second.text)
+            self.vocabulary.correct(second.text, self.whisper.is_common)
             if second.text and second.sureness > least_sureness
             else self._text
         )

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import ctranslate2
@@ -24,7 +24,7 @@ _PADDING_FRAMES = 100
 # The decoder knows that speech has ended by the silent positions after it, and rambles without them.
 # They hardly depend on the clip, so those of one full window are kept and appended to each. A sentence
 # needs only the last few hundred, but a word or two is said over and over unless the window is filled.
-_SILENT_POSITIONS, FEW_WORDS_SAMPLES = 300, 2 * RATE
+_SILENT_POSITIONS, _FEW_WORDS_SAMPLES = 300, 2 * RATE
 # On longer clips the short window drops whole sentences, so they take faster-whisper's own way.
 SHORT_CLIP_SAMPLES = 10 * RATE
 # Twice the pace of a fast talker. A decoder that gets this far is stuck in a loop.
@@ -60,21 +60,23 @@ class Whisper:
         self.second: Whisper | None = None
         try:
             try:
-                self._load(setup.device)
+                self._load()
             except RuntimeError as error:
                 # A GPU is found by its driver, but fails at the first use if cuBLAS is missing.
                 if setup.device != "auto" or not ctranslate2.get_cuda_device_count():
                     raise
-                log.warning("Whisper runs on the CPU, since the GPU failed: %s", error)
-                self._load("cpu")
+                log.warning("Whisper runs on the CPU, since the GPU failed: %s", _explained(error))
+                runs_on_cpu = setup.compute in ctranslate2.get_supported_compute_types("cpu")
+                self.setup = replace(setup, device="cpu", compute=setup.compute if runs_on_cpu else "int8")
+                self._load()
         except (RuntimeError, ValueError) as error:
-            raise StartError(f"Whisper could not start: {error}. Check the WHISPER_ settings.") from error
+            raise StartError(f"Whisper could not start: {_explained(error)}") from error
 
-    def _load(self, device: str) -> None:
+    def _load(self) -> None:
         setup = self.setup
         self._stock = WhisperModel(
             str(setup.folder),
-            device,
+            setup.device,
             compute_type=setup.compute,
             cpu_threads=setup.threads,
             num_workers=setup.replicas,
@@ -94,6 +96,10 @@ class Whisper:
         self._silent_tail = np.load(folder / "tail.npy")
         self.transcribe(hiss)
 
+    def is_common(self, word: str) -> bool:
+        """Whisper has a token of its own for each of some 20,000 everyday words."""
+        return self._stock.hf_tokenizer.token_to_id("Ġ" + word.partition("'")[0]) is not None
+
     def transcribe(self, audio: Pcm) -> str:
         reading = self.read(audio)
         return "" if reading.invented else reading.text
@@ -106,7 +112,7 @@ class Whisper:
             encoded = self._encode(audio, _PADDING_FRAMES)
             filling = len(self._silent_tail) - len(encoded)
             plain = (filling, "")
-            quick = (filling if len(audio) < FEW_WORDS_SAMPLES else _SILENT_POSITIONS, hint)
+            quick = (filling if len(audio) < _FEW_WORDS_SAMPLES else _SILENT_POSITIONS, hint)
             for silent, prompt in dict.fromkeys([quick, plain]):
                 if not wanted():
                     return Reading("")
@@ -153,3 +159,13 @@ class Whisper:
         # A GPU may answer in half precision, which numpy's concatenation must not see.
         encoded = self._model.encode(view, to_cpu=True).to(ctranslate2.DataType.float32)
         return np.array(encoded)[0]  # type: ignore[no-any-return]
+
+
+def _explained(error: Exception) -> str:
+    lacks_cublas = "cublas" in str(error).lower()
+    advice = (
+        "Install cuBLAS for CUDA 12, or set WHISPER_DEVICE=cpu"
+        if lacks_cublas
+        else "Check the WHISPER_ settings"
+    )
+    return f"{str(error).rstrip('.')}. {advice}."

@@ -1,0 +1,75 @@
+import logging
+
+import numpy as np
+import pytest
+
+from gateway.audio.noise import without_noise
+from gateway.replay.sounds import samples_of
+from gateway.speech.recognition import Recognition
+from gateway.speech.second_model import load_second_later, second_folder
+from gateway.speech.vocabulary import Vocabulary
+from gateway.speech.whisper import Whisper, WhisperSetup
+from gateway.speech.whisper_files import whisper_folder
+from signaling.line import RATE
+from signaling.media.pcm import rms
+from tests.harness.caller import recording
+from tests.harness.scoring import word_errors
+from tests.harness.waiting import until
+
+
+class Jobs(list):
+    async def run(self, job, slack_s=0):
+        self.append(job)
+        return job()
+
+
+def hiss(speech, below_db):
+    noise = np.random.default_rng(0).normal(0, rms(speech) * 10 ** (-below_db / 20), len(speech) + RATE // 2)
+    return np.pad(speech, (RATE // 2, 0)), noise.astype(np.float32)
+
+
+async def recognized(whisper, audio, **more):
+    recognition = Recognition(whisper, Vocabulary(), **more)
+    recognition.begin(audio)
+    return await recognition.finish(jobs := Jobs()), len(jobs)
+
+
+def test_noise_is_lessened_and_clean_speech_is_left_alone():
+    speech, noise = hiss(recording("last_commit"), 5)
+    assert rms(without_noise(speech + noise) - speech) < 0.6 * rms(noise)
+    assert without_noise(speech) is None
+    assert without_noise(speech[:100]) is None
+
+
+async def test_a_larger_model_comes_later_and_reads_only_what_the_first_is_unsure_of(voice):
+    small = Whisper(WhisperSetup(whisper_folder("tiny.en")))
+    said = ["Rename the billing table.", "Which branch has the fix?", "Summarize the parser's tests."]
+    noisy = [sum(hiss(voice.say(text), 5)) for text in said]
+    alone = [(await recognized(small, audio))[0] for audio in noisy]
+    load_second_later(small, "tiny.en", "base.en")
+    await until(lambda: small.second, 120)
+    helped = [(await recognized(small, audio))[0] for audio in noisy]
+    assert word_errors(said, helped) < word_errors(said, alone)
+    assert await recognized(small, recording("which_branch")) == ("Which branch am I on?", 0)
+
+
+async def test_a_second_model_that_cannot_be_had_is_named_and_done_without(whisper, caplog):
+    with caplog.at_level(logging.WARNING):
+        load_second_later(whisper, "base.en", "smal.en")
+        await until(lambda: "WHISPER_SECOND_MODEL: smal.en is not a size" in caplog.text)
+    assert not whisper.second
+
+
+@pytest.mark.parametrize(("model", "second"), [("base.en", "off"), ("medium.en", "auto")])
+def test_there_may_be_no_second_model(model, second):
+    assert second_folder(model, second) is None
+
+
+async def test_a_hint_helps_a_lone_word_and_makes_none_of_a_cough(whisper, voice):
+    hint = "Stop. Slower. Faster. End note. Hang up. Sounds off."
+    said = ["Slower.", "Faster.", "End note.", "Sounds off."]
+    noisy = [sum(hiss(voice.say(text), 8)) for text in said]
+    alone = [(await recognized(whisper, audio))[0] for audio in noisy]
+    helped = [(await recognized(whisper, audio, hint=hint))[0] for audio in noisy]
+    assert word_errors(said, helped) < word_errors(said, alone)
+    assert await recognized(whisper, samples_of("synthetic:cough"), hint=hint) == ("", 0)
