@@ -39,7 +39,8 @@ T = TypeVar("T")
 WAIT_TARGET = 1 / 3
 # A long upload's cost for each minute, as a multiple of a short one's.
 LENGTH_TARGET = 1.25
-INSTANT_MS = 100
+# For the usual request, and for the first after a start.
+INSTANT_MS, FIRST_MS = 100, 1000
 _SENTENCES_IN_A_REPLY = 4
 
 
@@ -150,7 +151,7 @@ def history(home: Path, options: argparse.Namespace) -> bool:
             body = answers[0].raise_for_status().json()
             items = len(body.get("chats") or body["turns"])
             print(f"| {name} | {items} | {times_ms[0]:.0f} ms | {np.median(times_ms):.0f} ms |", flush=True)
-            met &= np.median(times_ms) <= INSTANT_MS
+            met &= np.median(times_ms) <= INSTANT_MS and times_ms[0] <= FIRST_MS
     return met
 
 

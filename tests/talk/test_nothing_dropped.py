@@ -42,6 +42,20 @@ async def test_a_turn_sent_twice_runs_once(shared, client):
     assert len(shared.model.prompts) == asked + 2
 
 
+async def test_a_stop_tells_those_who_wait_and_keeps_their_recordings(tmp_path):
+    with ScriptedModel() as model, launch(tmp_path, model) as gateway:
+        (held := tmp_path / "whisper-held").touch()
+        client = Client(gateway, "billing")
+        asking = asyncio.create_task(client.post(upload("which_branch")))
+        await until(client.turns)
+        gateway.process.terminate()
+        refusal = await asking
+        held.unlink()
+        assert (refusal.status_code, gateway.process.wait(30)) == (503, 0)
+        assert "Traceback" not in gateway.log
+    assert len(list(tmp_path.glob("state/uploads/*"))) == 1
+
+
 async def test_fifty_turns_to_five_chats_outlast_a_kill(tmp_path):
     """Each chat is killed in its third turn, with six typed ones waiting and a recording not yet read."""
     killed, clip = threading.Event(), upload("which_branch")
