@@ -38,7 +38,8 @@ function linkIs(link) {
 export async function request(path, options = {}) {
   const signal = options.signal ?? AbortSignal.timeout(REQUEST_LIMIT_MS);
   const headers = { ...options.headers, Authorization: `Bearer ${token()}` };
-  const response = await fetch(path, { ...options, headers, signal }).catch((error) => {
+  // By way of its cache, Firefox would make a second stream of one address wait for the first to end.
+  const response = await fetch(path, { ...options, headers, signal, cache: "no-store" }).catch((error) => {
     if (signal.aborted && signal.reason.name !== "TimeoutError") throw error;
   });
   const { detail } = response?.ok === false ? await response.json().catch(() => ({})) : { detail: "" };

@@ -52,6 +52,8 @@ interface Approval {
   subject: string;
   sentence: string | null;
   diff: string;
+  /** It is the kind of edit that can be allowed for a whole task. */
+  ordinary: boolean;
   decision: "approved" | "refused" | "lapsed" | null;
   by: string | null;
 }

@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 import wave
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,17 @@ class Tab:
         field.press("Enter")
 
     def state_is(self, word: str) -> None:
-        expect(self.page.get_by_role("status")).to_have_text(word)
+        self._soon(self.page.get_by_role("status").all_inner_texts, word)
+
+    def speaks(self, words: str) -> None:
+        self._soon(self.page.locator("mark").all_text_contents, words)
+
+    def _soon(self, read: Callable[[], list[str]], words: str) -> None:
+        """`expect` slows to a look each second, and would miss what lasts only as long as a sentence."""
+        with contextlib.suppress(AssertionError):
+            eventually(lambda: words in "".join(read()))
+            return
+        raise AssertionError(f"Wanted {words}, and it is {read()}. {self.alert.all_inner_texts()}")
 
     def call(self) -> None:
         """Returns once the greeting is over."""
@@ -71,7 +81,7 @@ class Tab:
         samples = self.page.evaluate("probe.heard.splice(0).join()")
         return np.array(samples.split(","), np.float32) / np.float32(32768)
 
-    def outages_were_expected(self) -> None:
+    def failures_were_expected(self) -> None:
         """The browser itself logs each request that fails."""
         self.errors[:] = [e for e in self.errors if not e.startswith(("Failed to load", "WebSocket conn"))]
 
@@ -108,6 +118,11 @@ class Chromium:
         with wave.open(str(self._microphone), "wb") as file:
             file.setparams((1, 2, RATE, 0, "NONE", ""))
             file.writeframes(to_int16(np.concatenate(audio)).tobytes())
+
+    def say(self, tab: Tab, audio: Pcm) -> None:
+        """In a call. The file plays from its start when the page takes its microphone again."""
+        self.will_say(0.5, audio)
+        tab.page.evaluate("probe.microphones.at(-1).dispatchEvent(new Event('ended'))")
 
     @contextlib.contextmanager
     def profile(self, **options: Any) -> Iterator[BrowserContext]:

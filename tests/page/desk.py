@@ -24,6 +24,7 @@ from tests.page.network import Machine, proxy
 PORT = 31552
 LOCAL = f"http://127.0.0.1:{PORT}"
 ADDRESS, PHONE_ADDRESS = "10.9.9.1", "10.9.9.2"
+SIP_ADDRESS, SIP_USER, SIP_PASSWORD = "127.0.0.1:5060", "caller", "a-long-enough-password"
 
 T = TypeVar("T")
 
@@ -72,6 +73,9 @@ class Desk:
             self.home,
             [*self.machine.prefix, *(command or [ORDERWIRE])],
             VOICE_PORT=str(PORT),
+            VOICE_SIP_LISTEN=f"udp:{SIP_ADDRESS}",
+            VOICE_SIP_USER=SIP_USER,
+            VOICE_SIP_PASSWORD=SIP_PASSWORD,
             PI_CODING_AGENT_DIR=str(self.home / "pi"),
             CLAUDE_CONFIG_DIR=str(self.home / "claude"),
         )

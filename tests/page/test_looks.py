@@ -144,7 +144,7 @@ def test_every_kind_of_turn(desk, tab, look):
     tab.type("Cap it at a minute")
     expect(tab.log).to_contain_text("Kept.")
     look("offline")
-    tab.outages_were_expected()
+    tab.failures_were_expected()
 
 
 def test_work_chats_and_settings(desk, tab, look):

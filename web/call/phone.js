@@ -5,8 +5,7 @@ import { loadChats } from "../chats/active.js";
 import { byId } from "../dom.js";
 import { announce, clearNotice, report, tell } from "../notice.js";
 import { openMicrophone } from "../sound/microphone.js";
-import { blockedSound } from "../sound/reader.js";
-import { prepareSignals, restSignals, sayAloud, signal } from "../sound/signals.js";
+import { prepareSignals, restSignals, sayAloud, signal, start } from "../sound/signals.js";
 import { app, update } from "../state.js";
 import { backoffMs, onAbort, pause } from "../timers.js";
 import { Mouthpiece } from "./mouthpiece.js";
@@ -38,7 +37,7 @@ function show(changes) {
 /** @param {MediaStream} stream */
 function listenTo(stream) {
   earpiece.srcObject = stream;
-  earpiece.play().catch((error) => error.name === "NotAllowedError" && report(blockedSound(() => earpiece.play())));
+  start(earpiece);
 }
 
 /** @param {boolean} deaf */

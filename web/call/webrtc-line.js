@@ -11,13 +11,12 @@ const CONNECT_LIMIT_MS = 4000;
 const SERVER_LIMIT_MS = 3000;
 const ANSWER_LIMIT_MS = 10_000;
 
-/**
- * @param {RTCPeerConnection} peer
- * @param {RTCStatsType} type
- */
-async function statsOf(peer, type) {
-  const report = await peer.getStats().catch(() => []);
-  return [.../** @type {Map<string, any>} */ (report).values()].filter((entry) => entry.type === type);
+/** @param {RTCRtpReceiver} receiver */
+async function packetsOf(receiver) {
+  let count = 0;
+  const report = await receiver.getStats().catch(() => null);
+  report?.forEach((entry) => entry.type === "inbound-rtp" && (count += entry.packetsReceived));
+  return count;
 }
 
 /**
@@ -55,6 +54,8 @@ export async function callByWebRtc({ chatId, microphone, hangUp, onConnected }, 
     await peer.setRemoteDescription({ type: "answer", sdp: await answer.text() });
     end = await new Promise((resolve) => {
       const giveUp = setTimeout(resolve, CONNECT_LIMIT_MS + extraMs, "unreachable");
+      // With no pair to check, ICE never starts. Firefox pairs nothing with a loopback address.
+      setTimeout(() => peer.iceConnectionState === "new" && resolve("unreachable"), CANDIDATE_LIMIT_MS + extraMs);
       onAbort(hangUp, () => resolve("closed"));
       const [receiver] = peer.getReceivers();
       const { transport } = receiver;
@@ -64,8 +65,7 @@ export async function callByWebRtc({ chatId, microphone, hangUp, onConnected }, 
         peer.onconnectionstatechange = null;
         clearTimeout(giveUp);
         onConnected(location.slice(location.lastIndexOf("/") + 1), receiver.track);
-        const packets = async () => (await statsOf(peer, "inbound-rtp"))[0]?.packetsReceived ?? 0;
-        watchForQuiet(packets, over.signal, () => resolve("lost"));
+        watchForQuiet(() => packetsOf(receiver), over.signal, () => resolve("lost"));
       };
     });
     return end;

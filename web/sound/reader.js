@@ -2,10 +2,10 @@
 
 import { send } from "../api.js";
 import { byId } from "../dom.js";
-import { Problem, report } from "../notice.js";
+import { report } from "../notice.js";
 import { app, update, whenChanged } from "../state.js";
 import { onAbort } from "../timers.js";
-import { SILENCE } from "./signals.js";
+import { SILENCE, start } from "./signals.js";
 
 const player = byId("player", HTMLAudioElement);
 let reading = new AbortController();
@@ -13,11 +13,6 @@ let queue = Promise.resolve();
 let allowed = false;
 
 export const mustBeSilent = () => Boolean(app.call) || app.chatOnCall || app.recording;
-
-/** @param {() => unknown} again */
-export function blockedSound(again) {
-  return new Problem("The browser blocked the sound until you tap.", [{ label: "Turn on sound", run: again }]);
-}
 
 /** Call it within a tap. Safari lets an element play later only if it has once played in one. */
 export function allowReading() {
@@ -38,16 +33,15 @@ export function hush() {
 /**
  * @param {string} url
  * @param {AbortSignal} stop
- * @param {() => unknown} again
  */
-function play(url, stop, again) {
+function play(url, stop) {
   stop.throwIfAborted();
   player.src = url;
   return new Promise((resolve, reject) => {
     player.onended = resolve;
     player.onerror = () => reject(new Error("The spoken reply could not be played. Its text is in the chat."));
     onAbort(stop, () => reject(stop.reason));
-    player.play().catch((error) => error.name === "NotAllowedError" && reject(blockedSound(again)));
+    start(player);
   });
 }
 
@@ -67,7 +61,7 @@ export function read(chatId, id) {
       for (const [index, url] of audio_urls.entries()) {
         stop.throwIfAborted();
         update({ speaking: { id, start: spans[index][0], end: spans[index][1] } });
-        await play(url, stop, () => read(chatId, id));
+        await play(url, stop);
       }
     } catch (error) {
       report(error);
@@ -79,7 +73,7 @@ export function read(chatId, id) {
 /** @param {string} url */
 export async function playSample(url) {
   hush();
-  await play(url, reading.signal, () => playSample(url));
+  await play(url, reading.signal);
 }
 
 whenChanged(mustBeSilent, (must) => must && hush());

@@ -1,5 +1,7 @@
 /** The page's own sounds, for when the gateway cannot be heard or the screen cannot be looked at. */
 
+import { tell } from "../notice.js";
+
 const NOTE_S = 0.14;
 // In hertz. What falls is lost, and what rises is back.
 const TUNES = {
@@ -51,6 +53,17 @@ export function signal(tune) {
  */
 export function sayAloud(sentence) {
   globalThis.speechSynthesis?.speak(Object.assign(new SpeechSynthesisUtterance(sentence), { lang: "en" }));
+}
+
+/**
+ * Plays it, or asks for the tap that the browser wants first.
+ * @param {HTMLAudioElement} player
+ */
+export function start(player) {
+  player.play().catch(({ name }) => {
+    if (name !== "NotAllowedError") return;
+    tell("The browser blocked the sound until you tap.", [{ label: "Turn on sound", run: () => start(player) }]);
+  });
 }
 
 /** The address of a silent WAV file. Chrome gives headset buttons only to media of over five seconds. */

@@ -12,7 +12,7 @@ const DECISIONS = { approved: "Approved", refused: "Refused", lapsed: "Never ans
  * @param {string} chatId
  * @param {Approval} approval
  */
-export function approvalCard(chatId, { id, kind, subject, sentence, diff, decision }) {
+export function approvalCard(chatId, { id, kind, subject, sentence, diff, ordinary, decision }) {
   const isCommand = kind === "command";
   const exact = isCommand ? codeBlock(diff || subject, "sh", "command") : codeBlock(diff, "diff", unmasked(subject));
   if (decision) {
@@ -28,6 +28,6 @@ export function approvalCard(chatId, { id, kind, subject, sentence, diff, decisi
     element("p", "", sentence ?? "This cannot be put in one spoken sentence. Read it before you decide."),
     exact,
     element("div", "decide", button("plain", decide("refuse"), "Refuse"), button("primary", decide("approve"), "Approve")),
-    !isCommand && button("link", decide("approve_edits"), "Allow all edits for this task"),
+    ordinary && button("link", decide("approve_edits"), "Allow all edits for this task"),
   );
 }
