@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import threading
 import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,8 +12,6 @@ from gateway.chats.notes.names import check_branch
 
 # The committer's address is how our commits are told from the user's.
 _ADDRESS = "notes@orderwire.invalid"
-# Held while a branch is read and moved, since chats can share a repository. Never held over the network.
-MOVING = threading.Lock()
 
 
 class Entry(NamedTuple):

@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from gateway.chats.notes.branch import MOVING, Branch, Entry, Tree, changes
+from gateway.chats.notes.branch import Branch, Entry, Tree, changes
 from gateway.chats.notes.files import read_notes
 from gateway.chats.notes.git import Deadline, off_the_loop
 from gateway.chats.notes.repo import Repo
@@ -24,7 +24,7 @@ def _commit(folder: Path, save_path: str, name: str, deadline: Deadline) -> bool
     git = repo.writer(deadline)
     branch, project = Branch(git, name), folder.resolve().relative_to(repo.top)
     algorithm = git("rev-parse", "--show-object-format")
-    with MOVING:
+    with repo.moving:
         tip = branch.tip()
         parent = tip or branch.fetched_tip()
         on_disk: Tree = {}

@@ -8,7 +8,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from gateway.chats.notes.branch import MOVING, Branch, changes
+from gateway.chats.notes.branch import Branch, changes
 from gateway.chats.notes.git import Deadline, Git, NotesError, off_the_loop
 from gateway.chats.notes.remote import PROTOCOLS, choose_remote, push_urls
 from gateway.chats.notes.repo import Repo
@@ -33,7 +33,8 @@ def _push(repo: Repo, name: str, deadline: Deadline) -> None:
         courier = _courier(repo, git, Path(scratch))
         for tries_left in reversed(range(_TRIES)):
             theirs = _fetch(courier, git, remote.url, branch)
-            tip = _join(git, branch, theirs)
+            with repo.moving:
+                tip = _join(git, branch, theirs)
             try:
                 courier("push", "--quiet", "--no-signed", "--", remote.url, f"{tip}:{branch.ref}")
                 break
@@ -78,20 +79,19 @@ def _fetch(courier: Git, git: Git, url: str, branch: Branch) -> str | None:
 
 def _join(git: Git, branch: Branch, theirs: str | None) -> str:
     """Moves the branch so that it holds the remote's notes too, and gives its tip."""
-    with MOVING:
-        if not (ours := branch.tip()):
-            raise NotesError("the notes branch is gone")
-        if not branch.all_ours(ours, *([f"^{theirs}"] if theirs else [])):
-            raise NotesError(
-                "the notes branch holds commits of yours that aren't published",
-                f"Push {branch.name} yourself, or choose another branch.",
-            )
-        base = git.ask("merge-base", ours, theirs) if theirs else None
-        if not theirs or base == theirs:
-            return ours
-        if base == ours:
-            git("update-ref", "--no-deref", branch.ref, theirs, ours)
-        else:
-            new = changes(branch.tree(base), branch.tree(ours), branch.tree(theirs))
-            branch.write("Join the notes from another machine", [theirs, ours], new)
-        return git("rev-parse", "--verify", branch.ref)
+    if not (ours := branch.tip()):
+        raise NotesError("the notes branch is gone")
+    if not branch.all_ours(ours, *([f"^{theirs}"] if theirs else [])):
+        raise NotesError(
+            "the notes branch holds commits of yours that aren't published",
+            f"Push {branch.name} yourself, or choose another branch.",
+        )
+    base = git.ask("merge-base", ours, theirs) if theirs else None
+    if not theirs or base == theirs:
+        return ours
+    if base == ours:
+        git("update-ref", "--no-deref", branch.ref, theirs, ours)
+    else:
+        new = changes(branch.tree(base), branch.tree(ours), branch.tree(theirs))
+        branch.write("Join the notes from another machine", [theirs, ours], new)
+    return git("rev-parse", "--verify", branch.ref)

@@ -1,10 +1,13 @@
 """The repository that a project lies in."""
 
 import os
+import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gateway.chats.notes.git import Deadline, Git, NotesError, Setting
+
+_LOCKS: dict[Path, threading.Lock] = {}
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Repo:
             raise NotesError("the project isn't in a git repository", str(folder))
         git_dir = _follow(top / ".git", "gitdir: ") or top / ".git"
         return cls(top, git_dir, _follow(git_dir / "commondir") or git_dir)
+
+    @property
+    def moving(self) -> threading.Lock:
+        """Held to read and move a branch, as chats can share a repository. Never held over the network."""
+        return _LOCKS.setdefault(self.common_dir, threading.Lock())
 
     def reader(self, deadline: Deadline) -> Git:
         # These outrank core.worktree, and hold git to this repository.
