@@ -30,7 +30,7 @@ class Uploads:
     def recover(self, turns: list[tuple[Chat, Turn]]) -> None:
         """Takes up the turns that the last run left, and removes any other file."""
         for file in set(self._folder.glob("*")) - {self._file(turn) for _, turn in turns}:
-            file.unlink()
+            _remove(file)
         for chat, turn in turns:
             self._begin(chat, turn)
 
@@ -64,7 +64,7 @@ class Uploads:
             await chat.ended(turn)
             for task in work:
                 task.cancel()
-        self._discard(turn)
+        _remove(self._file(turn))
 
     async def _fill_in(self, chat: Chat, turn: Turn) -> None:
         try:
@@ -74,12 +74,7 @@ class Uploads:
                 error = SpokenError("I could not transcribe that, so please say it again.", repr(error))
             if turn.state is State.TRANSCRIBING:
                 chat.fail(turn, error)
-        self._discard(turn)
-
-    def _discard(self, turn: Turn) -> None:
-        # If it cannot be removed now, the next start tries again.
-        with contextlib.suppress(OSError):
-            self._file(turn).unlink()
+        _remove(self._file(turn))
 
     async def _words(self, chat: Chat, file: Path) -> str:
         async with self._short if await asyncio.to_thread(_is_short, file) else self._long:
@@ -99,6 +94,12 @@ async def _warm_agent(chat: Chat) -> None:
     """While Whisper works. The turn itself meets any failure again, and reports it."""
     with contextlib.suppress(Exception):
         await chat.warm()
+
+
+def _remove(file: Path) -> None:
+    # If it cannot be removed now, the next start tries again.
+    with contextlib.suppress(OSError):
+        file.unlink()
 
 
 def _spool(upload: IO[bytes], file: Path) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import threading
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +14,7 @@ from gateway.call.speaker import Speaker
 from gateway.errors import StartError
 from gateway.speech import piper_voices, sick_list
 from gateway.speech.choice import VoiceChoice
+from gateway.speech.ear import for_the_ear
 from gateway.speech.google_voice import GoogleVoice
 from gateway.speech.order import WholeOrder
 from gateway.speech.piper_voices import PiperVoices
@@ -20,11 +22,20 @@ from gateway.speech.system_voice import system_say
 from gateway.speech.voice import Voice
 from gateway.speech.voice_files import voice_folder
 from gateway.speech.voices import Voices
+from gateway.talk.reading import Grouping, Reading
 from gateway.workers import WorkerThreads
-from signaling.line import FRAME_MS, FRAME_SAMPLES, RATE
+from signaling.line import FRAME_MS, RATE
 from tests.harness.scoring import nearly, plain
 from tests.harness.waiting import until
-from tests.talk.google_server import CHARACTER_S, Fault, Google, send_google_to, service_account, tone_frames
+from tests.talk.google_server import (
+    CHARACTER_S,
+    Fault,
+    Google,
+    after_google,
+    send_google_to,
+    service_account,
+    tone_frames,
+)
 
 GOOGLE = VoiceChoice("google")
 FIRST, SECOND, THIRD = "It is done.", "The report has three parts in all.", "Nothing else has changed."
@@ -76,10 +87,6 @@ class Earpiece:
                 self.speaker.wake()
         speaking.cancel()
         return np.concatenate(frames)
-
-
-def after_google(heard):
-    return heard[(np.flatnonzero(tone_frames(heard)).max(initial=-1) + 1) * FRAME_SAMPLES :]
 
 
 async def render(voices, text, choice):
@@ -154,6 +161,20 @@ async def test_a_dropped_phrase_does_not_keep_the_next_waiting_for_google(voices
     earpiece.playout.queue.popleft()
     assert tone_frames(await hearing).sum() > 50
     assert not earpiece.fell_back
+
+
+async def test_a_calls_speech_goes_before_replies_that_are_read_over_http(voices, monkeypatch):
+    planned, plan, free = [], Voice.plan, threading.Event()
+    monkeypatch.setattr(Voice, "plan", lambda *given: planned.append(given[1]) or plan(*given))
+    (reading := Reading(VoiceChoice(), Grouping.WHOLE)).add(for_the_ear(THIRD))
+    reading.end()
+    busy = asyncio.create_task(voices.workers.run(free.wait))
+    read = asyncio.create_task(reading.render(voices, voices.workers, lambda: None))
+    called = asyncio.create_task(Earpiece(voices, VoiceChoice(), FIRST).hear())
+    await asyncio.sleep(0.1)
+    free.set()
+    await asyncio.gather(busy, read, called)
+    assert planned == [FIRST, THIRD]
 
 
 async def test_google_chosen_but_not_set_up_is_a_flagged_fallback(voices, google, voice):

@@ -28,7 +28,7 @@ def shared(_shared):
     yield _shared
     for switch in (*_shared.home.glob("*-held"), *_shared.home.glob("*-broken")):
         switch.unlink()
-    assert "Traceback" not in _shared.log[logged:]
+    assert "Traceback" not in _shared.log[logged:].replace("Whisper failed\nTraceback", "")
 
 
 @pytest.fixture

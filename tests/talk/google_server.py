@@ -50,6 +50,10 @@ def tone_frames(samples):
     return power[:, TONE_HZ * FRAME_SAMPLES // RATE] > 0.8 * power.sum(axis=1) + 1
 
 
+def after_google(heard):
+    return heard[(np.flatnonzero(tone_frames(heard)).max(initial=-1) + 1) * FRAME_SAMPLES :]
+
+
 @dataclass(frozen=True)
 class Asked:
     text: str

@@ -1,11 +1,8 @@
 """Audio is best-effort: a voice that fails hands over to the next, and the reply says so."""
 
-import numpy as np
-
-from signaling.line import FRAME_SAMPLES
 from tests.harness.caller import dial, recording
 from tests.harness.scoring import nearly, plain
-from tests.talk.google_server import Fault, tone_frames
+from tests.talk.google_server import Fault, after_google
 
 FIRST, REST = "The report is ready.", "It lists every customer. Nothing else has changed."
 
@@ -14,10 +11,6 @@ def choose_google(client, name):
     """Each test has a voice of its own, since one that has failed is left alone for a while."""
     settings = {"tts_provider": "google", "voice": f"en-US-Chirp3-HD-{name}"}
     client.gateway.http.patch(f"/api/chats/{client.chat}/settings", json=settings).raise_for_status()
-
-
-def after_google(heard):
-    return heard[(np.flatnonzero(tone_frames(heard)).max() + 1) * FRAME_SAMPLES :]
 
 
 async def test_a_call_goes_on_in_piper_when_google_stalls_in_mid_reply(shared, newcomer, whisper):

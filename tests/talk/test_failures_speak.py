@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+from itertools import groupby
 from pathlib import Path
 
 import psutil
@@ -83,24 +84,26 @@ async def test_failed_transcription_and_a_lost_folder_are_spoken_on_both_entranc
     await newcomer.say("Remember this.", audio_response="false")
     async with dial(shared.url, newcomer.chat) as caller:
         await caller.hear(0, quiet_s=0.7)
+        (broken := shared.home / "whisper-broken").touch()
+        heard = await caller.hear(await caller.say(recording("which_branch")))
+        broken.unlink()
+        assert "say it again" in plain(whisper.transcribe(heard))
         newcomer.folder.rename(away := shared.home / "away")
         heard = await caller.hear(await caller.say(recording("which_branch")))
         assert "folder is gone" in plain(whisper.transcribe(heard))
     reply = await newcomer.say("Is it there?")
     assert "folder is gone" in plain(whisper.transcribe(newcomer.hear(reply)))
     away.rename(newcomer.folder)
-    (broken := shared.home / "whisper-broken").touch()
+    broken.touch()
     reply = await newcomer.say(upload("which_branch"))
     assert "say it again" in plain(whisper.transcribe(newcomer.hear(reply)))
     broken.unlink()
     assert not (await newcomer.say(upload("which_branch")))["failed"]
     assert shared.model.prompts[-1].texts("user")[0] == "Remember this."
     failures = [turn["detail"] for turn in newcomer.turns() if turn["failed"]]
-    assert [("not a folder" in detail, "whisper is broken" in detail) for detail in failures] == [
-        (True, False),
-        (True, False),
-        (False, True),
-    ]
+    causes = ["whisper is broken", "not a folder", "whisper is broken"]
+    assert all(cause in detail for cause, (detail, _) in zip(causes, groupby(failures), strict=True))
+    assert sum("not a folder" in detail for detail in failures) == 2
 
 
 async def test_a_full_disk_is_spoken_on_both_entrances(tmp_path, whisper, need):
