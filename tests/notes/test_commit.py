@@ -143,3 +143,16 @@ async def test_abilities_follow_the_repo(tmp_path):
     assert notes.abilities(project) == notes.Abilities(None, None)
     (project / ".git/config").write_text("[broken")
     assert "damaged" in notes.abilities(project).why_not_commit
+
+
+def test_an_ordinary_clone_is_judged_without_starting_git(tmp_path, repo, monkeypatch):
+    git(tmp_path, "clone", str(repo), "clone")
+    with monkeypatch.context() as patch:
+        patch.delattr(subprocess, "Popen")
+        assert notes.abilities(tmp_path / "clone") == notes.Abilities(None, None)
+        assert "no remote" in notes.abilities(repo).why_not_push
+    git(tmp_path / "clone", "config", "remote.origin.pushurl", "helper://x")
+    assert "helper program" in notes.abilities(tmp_path / "clone").why_not_push
+    write(tmp_path, "more", '[remote "origin"]\nurl = ../remote.git\n')
+    git(repo, "config", "include.path", str(tmp_path / "more"))
+    assert notes.abilities(repo) == notes.Abilities(None, None)

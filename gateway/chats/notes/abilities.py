@@ -1,6 +1,9 @@
 """Whether a project's notes can be committed and pushed."""
 
 import functools
+import os
+import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +12,12 @@ from gateway.chats.notes.remote import choose_remote, push_urls
 from gateway.chats.notes.repo import Repo
 
 _LIMIT_S = 2
+# What `git init` and `git clone` write: no includes, rewritten addresses, extensions, quotes or comments.
+_PLAIN_CONFIG = re.compile(
+    r'(\[(core|user|(remote|branch) "[\w./-]+")\]\n(\t(?!pushurl)[a-z]+ = [^\s"\\#;]+( [^\s"\\#;]+)*\n)*)+'
+)
+_REMOTE = re.compile(r'^\[remote "(.+)"\]\n(?:\t.*\n)*?\turl = (.+)', re.MULTILINE)
+_PLAIN_CONFIG_BYTES = 64_000
 
 
 @dataclass(frozen=True)
@@ -18,11 +27,11 @@ class Abilities:
 
 
 def abilities(folder: Path) -> Abilities:
-    """Blocks. Git is asked again only once the repository's config has changed."""
+    """Blocks. It looks again only once the repository's config has changed."""
     try:
         repo = Repo.around(folder)
         config = (repo.common_dir / "config").stat()
-        return _ask_git(repo, (config.st_ino, config.st_ctime_ns, config.st_size))
+        return _look(repo, (config.st_ino, config.st_ctime_ns, config.st_size))
     except NotesError as error:
         why_not = _sentence(error.cause)
     except OSError:
@@ -31,14 +40,33 @@ def abilities(folder: Path) -> Abilities:
 
 
 @functools.lru_cache(maxsize=4096)
-def _ask_git(repo: Repo, _config_version: object) -> Abilities:
+def _look(repo: Repo, _config_version: object) -> Abilities:
     git = repo.reader(Deadline.after(_LIMIT_S))
-    urls = push_urls(git)
+    urls = _plain_urls(repo)
+    if urls is None:
+        urls = push_urls(git)
     try:
         choose_remote(repo, git, urls)
     except NotesError as error:
         return Abilities(None, _sentence(error.cause))
     return Abilities(None, None)
+
+
+def _plain_urls(repo: Repo) -> dict[str, str] | None:
+    """None where git has to be asked. Starting it for each of a thousand repositories takes seconds."""
+    config = repo.common_dir / "config"
+    is_own = all(path.stat().st_uid == os.geteuid() for path in (repo.top, repo.git_dir))
+    if not (is_own and _has_git() and config.is_file() and (repo.git_dir / "HEAD").is_file()):
+        return None
+    with config.open(errors="replace") as file:
+        text = file.read(_PLAIN_CONFIG_BYTES)
+    is_plain = len(text) < _PLAIN_CONFIG_BYTES and _PLAIN_CONFIG.fullmatch(text)
+    return dict(reversed(_REMOTE.findall(text))) if is_plain else None
+
+
+@functools.cache
+def _has_git() -> bool:
+    return bool(shutil.which("git"))
 
 
 def _sentence(cause: str) -> str:

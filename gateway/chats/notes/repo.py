@@ -22,11 +22,12 @@ class Repo:
         """Found without starting git, since a list of chats asks this of every one."""
         if not folder.is_dir():
             raise NotesError("the project's folder is gone", str(folder))
-        folder = folder.resolve()
-        top = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
-        if not top:
-            raise NotesError("the project isn't in a git repository", str(folder))
-        git_dir = _follow(top / ".git", "gitdir: ") or top / ".git"
+        top = folder.resolve()
+        while not (entry := top / ".git").exists():
+            if top == top.parent:
+                raise NotesError("the project isn't in a git repository", str(folder))
+            top = top.parent
+        git_dir = _follow(entry, "gitdir: ") or entry
         return cls(top, git_dir, _follow(git_dir / "commondir") or git_dir)
 
     @property
