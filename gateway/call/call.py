@@ -5,8 +5,8 @@ import contextlib
 import logging
 import secrets
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from typing import cast
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Any, cast
 
 from gateway.call import reports
 from gateway.call.approver import Approver
@@ -98,7 +98,7 @@ class Call:
         where = f"the session {reports.titled(origin.title)}, in " if origin else ""
         self.mouth.say(f"We're on {where}{say_name(chat.name)}.")
 
-    def later(self, work: Awaitable[None]) -> None:
+    def later(self, work: Coroutine[Any, Any, None]) -> None:
         """Its failure is spoken, and a hang-up ends it."""
 
         async def run() -> None:
@@ -112,6 +112,8 @@ class Call:
 
         self._errands.add(task := self._tasks.create_task(run()))
         task.add_done_callback(self._errands.discard)
+        # A task that is cancelled before it starts never awaits it.
+        task.add_done_callback(lambda _: work.close())
 
     async def run(self) -> None:
         try:

@@ -1,7 +1,7 @@
 """Carries out the caller's commands. None of them needs a model."""
 
-from collections.abc import Awaitable, Callable
-from typing import Protocol
+from collections.abc import Callable, Coroutine
+from typing import Any, Protocol
 
 from gateway.audio import cues
 from gateway.call import reports
@@ -30,7 +30,7 @@ class Controls(Protocol):
 
     def end(self, goodbye: str, reason: EndReason) -> None: ...
     def move(self, chat: Chat) -> None: ...
-    def later(self, work: Awaitable[None]) -> None: ...
+    def later(self, work: Coroutine[Any, Any, None]) -> None: ...
 
 
 class Operator:

@@ -14,6 +14,7 @@ class Requests:
         self._draft: Turn | None = None
         # The call may move on before a draft is settled.
         self._drafts_chat = mouth.chat
+        self._misheard: Turn | None = None
 
     def ask(self, text: str, draft: bool) -> Turn | None:
         """None where the words went to the running turn."""
@@ -47,6 +48,10 @@ class Requests:
             self._drafts_chat.withdraw(self._draft)
 
     def misheard(self, error: Exception) -> None:
+        """One sentence can fail in several spans, but the caller is told once."""
+        if self._misheard and self._misheard.owed_until:
+            return
         chat = self._mouth.chat
         failure = SpokenError("I could not make that out, so please say it again.", repr(error))
-        chat.fail(chat.submit("", State.TRANSCRIBING), failure)
+        self._misheard = chat.submit("", State.TRANSCRIBING, aloud=True)
+        chat.fail(self._misheard, failure)

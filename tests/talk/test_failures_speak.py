@@ -3,7 +3,6 @@
 import contextlib
 import os
 import subprocess
-from itertools import groupby
 from pathlib import Path
 
 import psutil
@@ -101,9 +100,8 @@ async def test_failed_transcription_and_a_lost_folder_are_spoken_on_both_entranc
     assert not (await newcomer.say(upload("which_branch")))["failed"]
     assert shared.model.prompts[-1].texts("user")[0] == "Remember this."
     failures = [turn["detail"] for turn in newcomer.turns() if turn["failed"]]
-    causes = ["whisper is broken", "not a folder", "whisper is broken"]
-    assert all(cause in detail for cause, (detail, _) in zip(causes, groupby(failures), strict=True))
-    assert sum("not a folder" in detail for detail in failures) == 2
+    causes = ["whisper is broken", "not a folder", "not a folder", "whisper is broken"]
+    assert all(cause in detail for cause, detail in zip(causes, failures, strict=True))
 
 
 async def test_a_full_disk_is_spoken_on_both_entrances(tmp_path, whisper, need):
