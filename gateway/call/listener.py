@@ -2,6 +2,7 @@
 
 import itertools
 from collections import deque
+from dataclasses import replace
 
 from gateway.audio.detector import Detector, Edge, Hearing
 from gateway.audio.echo import LATE_NOTICE_MS, EchoGuard, Moment
@@ -9,12 +10,14 @@ from gateway.audio.excerpt import LEAD_FRAMES, Excerpt
 from gateway.call.models import Models
 from gateway.floor.commands import EXPECTED, order_in
 from gateway.floor.events import Event, SoundBegan, SoundEnded, Span, SpeechBegan, SpeechPaused, Transcribed
+from gateway.floor.sentences import words_after
 from gateway.speech.recognition import Recognition
 from gateway.speech.vocabulary import Vocabulary
 from signaling.line import FRAME_MS, Pcm
 
 # Longer than any span that the floor asks for, with its lead.
 _KEPT_FRAMES = 90_000 // FRAME_MS
+_LONGEST_JOINED_MS = 6000
 _HINT = " ".join(EXPECTED)
 
 
@@ -26,6 +29,7 @@ class Listener:
         self._echo = EchoGuard()
         self._detector = Detector(models.silero)
         self._moments: deque[Moment] = deque(maxlen=_KEPT_FRAMES)
+        self._last: Transcribed | None = None
 
     def hear(self, played: Pcm, heard: Pcm) -> list[Event]:
         """`played` is the frame that was last sent."""
@@ -57,12 +61,25 @@ class Listener:
         return events
 
     async def transcribe(self, span: Span) -> Transcribed:
+        """A syllable or two alone are often taken for noise, so they are read again with what they adjoin."""
+        last = self._last
+        adjoins = last and last.span.start_ms < span.start_ms <= last.span.end_ms
+        if not last or not adjoins or span.end_ms - last.span.start_ms > _LONGEST_JOINED_MS:
+            result = await self._read(span, _HINT)
+        elif not last.text:
+            result = await self._read(Span(last.span.start_ms, span.end_ms), _HINT)
+        elif not (result := await self._read(span)).text:
+            both = await self._read(Span(last.span.start_ms, span.end_ms))
+            result = replace(result, text=words_after(last.text, both.text))
+        self._last = replace(result, span=span)
+        return self._last
+
+    async def _read(self, span: Span, hint: str = "") -> Transcribed:
         oldest_ms = self.now_ms - len(self._moments) * FRAME_MS
         first, last = (max(0, at_ms - oldest_ms) // FRAME_MS for at_ms in (span.start_ms, span.end_ms))
         lead = min(first, LEAD_FRAMES)
-        moments = list(itertools.islice(self._moments, first - lead, last))
-        excerpt = Excerpt(moments, lead)
-        recognition = Recognition(self._models.whisper, self.vocabulary, _HINT, _is_command)
+        excerpt = Excerpt(list(itertools.islice(self._moments, first - lead, last)), lead)
+        recognition = Recognition(self._models.whisper, self.vocabulary, hint, _is_command)
 
         def begin() -> float:
             audio, likeness = excerpt.for_whisper()

@@ -53,6 +53,13 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+(?:'\w+)?", text.lower().replace("’", "'"))
 
 
+def words_after(beginning: str, whole: str) -> str:
+    """What a reading of the whole has after the last word of a reading of its beginning."""
+    known, written = beginning.split(), whole.split()
+    ends = [at + 1 for at, word in enumerate(written) if words(word) == words(known[-1])]
+    return " ".join(written[min(ends, key=lambda end: abs(end - len(known)), default=len(written)) :])
+
+
 def _core(said: list[str]) -> list[str]:
     """Without "okay, so" or "I'd like you to" before it."""
     line = " ".join(itertools.dropwhile(LEAD_INS.__contains__, said))

@@ -1,6 +1,7 @@
 """Chooses and loads the larger Whisper model that reads again what the first was unsure of."""
 
 import contextlib
+import ctypes
 import logging
 import threading
 from collections.abc import Iterator
@@ -26,6 +27,9 @@ def second_folder(model: str, second: str) -> Path | None:
 def load_second(whisper: Whisper, model: str, second: str) -> None:
     if folder := second_folder(model, second):
         whisper.second = Whisper(replace(whisper.setup, folder=folder))
+        # Loading frees 300 MB of half-precision weights, which glibc would keep. Only it has this call.
+        with contextlib.suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
         log.info(READY)
 
 

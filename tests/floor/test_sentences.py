@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.floor.sentences import Kind, kind_of
+from gateway.floor.sentences import Kind, kind_of, words_after
 
 CASES = {
     Kind.REQUEST: [
@@ -34,3 +34,15 @@ CASES = {
 @pytest.mark.parametrize(("text", "kind"), [(text, kind) for kind, texts in CASES.items() for text in texts])
 def test_the_kind_of_a_sentence(text, kind):
     assert kind_of(text, answers_a_question=False) is kind
+
+
+@pytest.mark.parametrize(
+    ("whole", "rest"),
+    [
+        ("Open the file that I like to edit, the file.", "that I like to edit, the file."),
+        ("Open the file.", ""),
+        ("Oh, and the final one.", ""),
+    ],
+)
+def test_only_what_clearly_follows_is_added(whole, rest):
+    assert words_after("Open a file?", whole) == rest

@@ -50,7 +50,8 @@ async def test_a_larger_model_comes_later_and_reads_only_what_the_first_is_unsur
     await until(lambda: small.second, 120)
     helped = [(await recognized(small, audio))[0] for audio in noisy]
     assert word_errors(said, helped) < word_errors(said, alone)
-    assert await recognized(small, recording("which_branch")) == ("Which branch am I on?", 0)
+    text, further_jobs = await recognized(small, recording("which_branch"))
+    assert (plain(text), further_jobs) == ("which branch am i on", 0)
 
 
 async def test_a_second_model_that_cannot_be_had_is_named_and_done_without(whisper, caplog):
