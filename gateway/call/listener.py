@@ -18,6 +18,7 @@ from signaling.line import FRAME_MS, Pcm
 # Longer than any span that the floor asks for, with its lead.
 _KEPT_FRAMES = 90_000 // FRAME_MS
 _LONGEST_JOINED_MS = 6000
+_PERHAPS_ECHO = 0.2
 _HINT = " ".join(EXPECTED)
 
 
@@ -63,7 +64,9 @@ class Listener:
     async def transcribe(self, span: Span) -> Transcribed:
         """A syllable or two alone are often taken for noise, so they are read again with what they adjoin."""
         last = self._last
-        adjoins = last and last.span.start_ms < span.start_ms <= last.span.end_ms
+        adjoins = (
+            last and last.likeness < _PERHAPS_ECHO and last.span.start_ms < span.start_ms <= last.span.end_ms
+        )
         if not last or not adjoins or span.end_ms - last.span.start_ms > _LONGEST_JOINED_MS:
             result = await self._read(span, _HINT)
         elif not last.text:

@@ -13,7 +13,7 @@ from gateway.speech.whisper_files import whisper_folder
 from signaling.line import RATE
 from signaling.media.pcm import rms
 from tests.harness.caller import recording
-from tests.harness.scoring import word_errors
+from tests.harness.scoring import plain, word_errors
 from tests.harness.waiting import until
 
 
