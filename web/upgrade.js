@@ -3,15 +3,18 @@
 import { app, whenChanged, update } from "./state.js";
 
 const VERSION = new URL(import.meta.url).pathname.split("/")[2];
+const RELOADED_FOR = "orderwire-reloaded-for";
 let outdated = false;
 
 async function compareVersions() {
   const response = await fetch("/", { method: "HEAD", cache: "no-store" }).catch(() => null);
   const theirs = response?.ok && response.headers.get("ETag");
-  outdated = Boolean(theirs && !theirs.includes(VERSION));
-  if (!outdated) return;
+  // Once for each, in case a proxy puts in tags of its own.
+  if (!theirs || theirs.includes(VERSION) || theirs === sessionStorage.getItem(RELOADED_FOR)) return;
+  sessionStorage.setItem(RELOADED_FOR, theirs);
   // Or a slow link would bring the old copy back.
   for (const name of (await globalThis.caches?.keys()) ?? []) if (name === VERSION) await caches.delete(name);
+  outdated = true;
   update({});
 }
 

@@ -26,14 +26,20 @@ _POLICY = (
     "require-trusted-types-for 'script'",
     "trusted-types worker",
 )
-_RESPONSE_HEADERS = {
+_NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
+_RESPONSE_HEADERS = _NO_SNIFFING | {
     "Content-Security-Policy": "; ".join(_POLICY),
-    "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
     # nginx would hold back a chat's events until its buffer was full.
     "X-Accel-Buffering": "no",
 }
+
+
+def _headers_to_add(headers: Headers) -> dict[str, str]:
+    """A module or a stylesheet is under its page's policy, and the page has fifty of them."""
+    is_part = headers.get("content-type", "").startswith(("text/javascript", "text/css"))
+    return _NO_SNIFFING if is_part and "immutable" in headers.get("cache-control", "") else _RESPONSE_HEADERS
 
 
 def _body_limit(scope: Scope) -> int:
@@ -70,7 +76,7 @@ class Guard:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in _RESPONSE_HEADERS.items():
+                for name, value in _headers_to_add(headers).items():
                     headers.setdefault(name, value)
             await send(message)
 

@@ -9,7 +9,7 @@ from tests.harness.caller import recording
 from tests.harness.scoring import nearly
 from tests.page.desk import eventually
 
-LONG = "The first part is about the retry loop. " + "The rest goes on for a long time. " * 20
+LONG = "The first part is about the retry loop. " + "The rest goes on for a long time. " * 40
 DROPPED, BACK = "784,587,392", "392,587,784"
 
 
@@ -30,6 +30,7 @@ def test_a_first_call(desk, browser, tab, whisper):
     desk.model.answers(LONG)
     tab.type("Say more")
     tab.speaks("The rest goes on")
+    expect(tab.log.locator("mark")).to_be_in_viewport(timeout=5000)
     tab.press("Interrupt")
     expect(tab.log.locator(".cut")).to_be_visible()
     tab.state_is("Listening")

@@ -7,6 +7,7 @@ import hashlib
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -206,3 +207,11 @@ def test_a_call_and_drive_mode(desk, tab, look):
     look("speaking")
     tab.press("Drive mode")
     look("drive-speaking")
+    desk.gateway.process.send_signal(signal.SIGSTOP)
+    try:
+        tab.state_is("Reconnecting")
+        look("drive-reconnecting")
+        tab.press("Leave drive mode")
+        look("reconnecting")
+    finally:
+        desk.gateway.process.send_signal(signal.SIGCONT)

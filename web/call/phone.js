@@ -96,7 +96,9 @@ async function stayOnTheLine(microphone, hangUp) {
     try {
       const end = await dial({ chatId: app.call?.chatId ?? "", microphone, hangUp, onConnected });
       const reason = hangUp.aborted ? "hung_up" : await progress.reason(end === "closed");
-      if (hangUp.aborted || (reason && reason in ENDINGS)) return ENDINGS[reason ?? ""];
+      // To the gateway, a WebSocket that broke looks like a hang-up.
+      const meant = reason && reason in ENDINGS && (reason !== "hung_up" || end === "closed");
+      if (hangUp.aborted || meant) return ENDINGS[reason ?? ""];
       droppedAt = Date.now();
       if (droppedAt - connectedAt > STEADY_MS) failures = 0;
       signal("dropped");

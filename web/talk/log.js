@@ -7,7 +7,7 @@ import { announce, onPress, report } from "../notice.js";
 import { mustBeSilent, read } from "../sound/reader.js";
 import { app, update, watch, whenChanged } from "../state.js";
 import { awaited } from "./outbox.js";
-import { holdingStill } from "./scroll.js";
+import { holdingStill, keepUp } from "./scroll.js";
 import { hasEnded, TurnView } from "./turn.js";
 import { unsentParts } from "./unsent.js";
 
@@ -26,6 +26,7 @@ let frame = 0;
 function draw() {
   cancelAnimationFrame(frame);
   frame = 0;
+  const changed = stale.size > 0;
   for (const view of stale) view.draw();
   stale.clear();
   const ordered = [...views].sort(([one], [other]) => one - other);
@@ -33,6 +34,7 @@ function draw() {
   reconcile(byId("turns"), ordered.map(([id, view]) => [[view.chatId, id], () => view.article]));
   reconcile(byId("unsent"), unsent);
   byId("no-turns").hidden = !loaded || views.size + unsent.length > 0;
+  if (changed) keepUp();
 }
 
 /** @param {Iterable<TurnView | undefined>} changed */
