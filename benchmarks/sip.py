@@ -36,7 +36,8 @@ _PROJECTS = ("billing", "garden", "weather")
 _REPLY = Answer("That is noted in the file.", words_per_s=60)
 # A hybrid at the far end returns our voice unchanged but for its level: 6, 12 and 20 dB down.
 _ECHOES = [Echo(gain=0.5, delay_ms=60), Echo(gain=0.25, delay_ms=250), Echo(gain=0.1, delay_ms=500)]
-_WARM_UP_CALLS = 50
+# Enough for the models to have loaded, and for the garbage between collections to reach its peak.
+_WARM_UP_CALLS = 200
 # The allocator keeps some memory, and asyncio adds threads to its pool on demand.
 _SLACK = {"MiB": 20, "threads": 4}
 

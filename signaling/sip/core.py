@@ -1,7 +1,6 @@
 """The user agent's core (RFC 3261, 8): takes a message to its transaction, its call or the door. No I/O."""
 
 import dataclasses
-import hashlib
 from collections.abc import Callable
 from typing import Protocol
 
@@ -196,8 +195,7 @@ def _flow_back(request: Request, flow: Flow) -> Flow:
 def _refuse_statelessly(message: Request | Response, flow: Flow, refusal: RefusedError) -> None:
     """Once, and with nothing kept, so that strangers cost no memory and amplify nothing (8.2.7, 26.3.2.4)."""
     if isinstance(message, Request) and message.method != "ACK":
-        to_tag = hashlib.sha256(message.headers["Via"].encode()).hexdigest()[:16]
-        response = new_response(message, refusal.code, to_tag=to_tag)
+        response = new_response(message, refusal.code, to_tag=messages.fingerprint(message))
         for name, value in refusal.headers:
             response.headers.set(name, value)
         flow.send(response)

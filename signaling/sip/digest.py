@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from sipmessage import Request, Response
 
 from signaling.sip.flow import Clock
-from signaling.sip.messages import RefusedError, items, token
+from signaling.sip.messages import RefusedError, fingerprint, items, token
 
 _HASHES = {"MD5": "md5", "SHA-256": "sha256", "SHA-512-256": "sha512_256"}
 _ANSWERED_BY = {"WWW-Authenticate": "Authorization", "Proxy-Authenticate": "Proxy-Authorization"}
 _REALM = "orderwire"
-_NONCE_LIFE_S = 300
+_NONCE_LIFE_S, _NONCE_DATE_S = 300, 60
 
 
 def fields(header: str) -> dict[str, str]:
@@ -99,7 +99,7 @@ class Challenger:
         """False for a wrong guess. Raises RefusedError with a challenge when there is nothing to judge."""
         offered = map(fields, request.headers.getlist("Authorization"))
         if not (given := next((each for each in offered if each.get("realm") == _REALM), None)):
-            raise self._challenge(source)
+            raise self._challenge(request, source)
         made, _, rest = (nonce := given.get("nonce", "")).partition(".")
         try:
             count = int(given["nc"], 16) if "qop" in given else 1
@@ -109,7 +109,7 @@ class Challenger:
                 or self._clock.time() - int(made) > _NONCE_LIFE_S
                 or count <= self._counts.get(nonce, 0)
             ):
-                raise self._challenge(source, stale=True)
+                raise self._challenge(request, source, stale=True)
             expected = proof(given | {"username": self._user}, self._password, request.method, request.body)
             if not _same(given["response"].lower(), expected):
                 return False
@@ -120,8 +120,10 @@ class Challenger:
         self._counts[nonce] = count
         return True
 
-    def _challenge(self, source: str, stale: bool = False) -> RefusedError:
-        nonce = self._nonce(str(int(self._clock.time())), token(), source)
+    def _challenge(self, request: Request, source: str, stale: bool = False) -> RefusedError:
+        # A retransmission gets the same answer, though nothing is kept (RFC 3261, 8.2.7).
+        made = int(self._clock.time() // _NONCE_DATE_S * _NONCE_DATE_S)
+        nonce = self._nonce(str(made), fingerprint(request), source)
         # Only MD5 is offered: baresip, for one, gives up when any challenge names another algorithm.
         challenge = f'Digest realm="{_REALM}", nonce="{nonce}", algorithm=MD5, qop="auth"'
         return RefusedError(401, ("WWW-Authenticate", challenge + ", stale=true" * stale))

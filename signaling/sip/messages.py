@@ -4,6 +4,7 @@ sipmessage splits a message and reads its URIs. Headers that go back to the peer
 came, since the library re-quotes parameters and cannot read two quoted strings in one header.
 """
 
+import hashlib
 import re
 import secrets
 from dataclasses import dataclass
@@ -162,6 +163,12 @@ def note_source(request: Request, source: Address) -> None:
 
 def token() -> str:
     return secrets.token_hex(12)
+
+
+def fingerprint(request: Request) -> str:
+    """The same for each retransmission, and for no other request."""
+    names = ("Via", "Call-ID", "CSeq")
+    return hashlib.sha256(repr([request.headers.getlist(name) for name in names]).encode()).hexdigest()[:16]
 
 
 def new_request(method: str, target: str, sender: str, to: str, call_id: str, sequence: int) -> Request:
