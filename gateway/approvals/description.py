@@ -46,15 +46,23 @@ def _file_change(proposal: Proposal, path: Path, project: Path) -> list[str]:
     removed, added = changed_lines(proposal)
     counts = [f"{how} {_count(lines)}" for how, lines in (("removing", removed), ("adding", added)) if lines]
     wordings = [f"{verb} {name}, {' and '.join(counts) or 'changing nothing'}"]
-    if len(removed) == len(added) == 1 and not proposal.hidden:
+    if len(removed) == len(added) == 1 and not proposal.hidden and _in_place(proposal):
         old, new = _quote(removed[0]), _quote(added[0])
         if old and new and old.lower() != new.lower():
             wordings.insert(0, f"{verb} {name}, changing the line, {old}, to, {new}")
     return wordings
 
 
+def _in_place(proposal: Proposal) -> bool:
+    """A line that also moves, or is indented anew, does more than its words tell."""
+    pairs = zip(lines_of(proposal.before or ""), lines_of(proposal.after), strict=True)
+    (old, new), *others = (pair for pair in pairs if pair[0] != pair[1])
+    return not others and old.removesuffix(old.lstrip()) == new.removesuffix(new.lstrip())
+
+
 def _quote(line: str) -> str | None:
-    return say_text(line.strip()) if len(line.strip()) <= _MAX_QUOTED_LINE_CHARS else None
+    words = say_text(line.strip()) if len(line.strip()) <= _MAX_QUOTED_LINE_CHARS else None
+    return words and without_approving_word(words)
 
 
 def _count(lines: list[str]) -> str:

@@ -82,7 +82,15 @@ def test_a_time_limit_is_said():
             "x = 2\n",
             "edit a dot py, changing the line, x equals 1, to, x equals 2",
         ),
-        ("edit", "a.py", "x\n", "  x\n", "edit a dot py, removing 1 line and adding 1 line"),
+        *(
+            ("edit", "a.py", before, after, "edit a dot py, removing 1 line and adding 1 line")
+            for before, after in [
+                ("x\n", "  x\n"),
+                ("if ok:\n  x = 1\n", "if ok:\nx = 2\n"),
+                ("x = 1\nrun\nend\n", "run\nend\nx = 2\n"),
+                ("x = approve\n", "x = approved\n"),
+            ]
+        ),
         ("edit", "a.py", "x\n-- y\n++ z\n", "x\n", "edit a dot py, removing 2 lines"),
         ("write", "src/a.py", None, "x\ny", "create src slash a dot py, with 2 lines"),
         ("write", "a.py", "x\ny\n", "z\n", "overwrite a dot py, removing 2 lines and adding 1 line"),
