@@ -5,9 +5,8 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from gateway.agents.agent import AgentKind
 
@@ -28,6 +27,7 @@ def _field(name: str) -> re.Pattern[bytes]:
 _DECODER = json.JSONDecoder(strict=False)
 _CWD = _field('"cwd')
 _ID = _field('"id')
+_PLAIN_ID = re.compile(r"\w[\w.-]*")
 _ENTRYPOINT = _field('"entrypoint')
 _NAMES = {
     "pi": [(b'"session_info"', _field('"name'))],
@@ -37,22 +37,25 @@ _USER_LINE = re.compile(rb'"role": ?"user"[^\n]*')
 _USER_TEXT = _field('"(?:content|text)')
 # What the programs put in the user's mouth: command output, reminders and notices.
 _NOT_TYPED = re.compile(r"<[a-z_-]+>|\[Request interrupted|Caveat: |This session is being continued")
-_ANSWERED = re.compile(rb'"stop_?[rR]eason": ?"(?!tool)|\[Request interrupted|<local-command-stdout>')
+# Apart, since a pattern that starts with plain text is sought many times faster than a choice of them.
+_ANSWERED = [
+    re.compile(sign)
+    for sign in (rb'"stop_?[rR]eason": ?"(?!tool)', rb"\[Request interrupted", rb"<local-command-stdout>")
+]
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     id: str
-    folder: Path
+    folder: str
     title: str
     # Its last message is not the end of an answer.
     mid_turn: bool
 
 
-def summarize(agent: AgentKind, path: Path, size: int, may_be_running: bool) -> Summary | None:
+def summarize(agent: AgentKind, path: str, size: int, may_be_running: bool) -> Summary | None:
     """None for a file that is no session of the user's, is empty, or is too damaged to tell."""
     try:
-        with path.open("rb", buffering=0) as file:
+        with open(path, "rb", buffering=0) as file:
             head, question = _read_head(file)
             file.seek(max(0, size - _TAIL_BYTES))
             tail = head if len(head) >= size else file.read(_TAIL_BYTES)
@@ -65,18 +68,19 @@ def summarize(agent: AgentKind, path: Path, size: int, may_be_running: bool) -> 
             return None
         name = ""
     folder = _string(_CWD.search(head) or _CWD.search(tail))
-    session_id = _string(_ID.search(head.partition(b"\n")[0])) if agent == "pi" else path.stem
+    stem = path.rpartition("/")[2].removesuffix(".jsonl")
+    session_id = _string(_ID.search(head, 0, head.find(b"\n"))) if agent == "pi" else stem
     title = _printable(name or question)
-    if not (
-        title and folder.startswith("/") and folder.isprintable() and re.fullmatch(r"\w[\w.-]*", session_id)
-    ):
+    if not (title and folder.startswith("/") and folder.isprintable() and _PLAIN_ID.fullmatch(session_id)):
         return None
-    return Summary(session_id, Path(folder), title, may_be_running and _in_mid_turn(tail))
+    return Summary(session_id, folder, title, may_be_running and _in_mid_turn(tail))
 
 
 def _in_mid_turn(tail: bytes) -> bool:
-    last_message = max(tail.rfind(b'"role":"%b"' % role) for role in (b"user", b"assistant", b"toolResult"))
-    return not _ANSWERED.search(tail, max(0, last_message))
+    last_message = 0
+    for role in (b'"role":"assistant"', b'"role":"user"', b'"role":"toolResult"'):
+        last_message = max(last_message, tail.rfind(role, last_message))
+    return not any(sign.search(tail, last_message) for sign in _ANSWERED)
 
 
 def _printable(text: str) -> str:
@@ -135,7 +139,8 @@ def _last(data: bytes, sign: bytes, field: re.Pattern[bytes]) -> str:
 
 
 def _string(field: re.Match[bytes] | None) -> str:
+    text = field[1].decode(errors="ignore") if field else ""
     try:
-        return str(_DECODER.decode(f'"{field[1].decode(errors="ignore")}"')) if field else ""
+        return str(_DECODER.decode(f'"{text}"')) if "\\" in text else text
     except ValueError:
         return ""

@@ -14,7 +14,6 @@ from typing import NamedTuple
 from gateway.agents.agent import AgentKind
 from gateway.agents.homes import claude_home, pi_home
 from gateway.agents.session_files import last_reply_in, summarize
-from gateway.agents.spoken_search import fit
 
 # Neither agent locks its file. One left in mid-turn for longer than this was more likely killed.
 _RUNNING_S = 600
@@ -23,17 +22,24 @@ _REMEMBERED_FILES = 20_000
 _READERS = 4
 _BATCH_FILES = 64
 
+_folder = functools.lru_cache(1024)(Path)
+
 
 @dataclass(frozen=True)
 class Session:
     agent: AgentKind
     id: str
-    path: Path
+    file: str
     folder: Path
     title: str
     modified_at: float
     # In the middle of a turn, and lately written to.
     running: bool
+
+    @property
+    def path(self) -> Path:
+        """Made on demand: for thousands of sessions, it costs as much as reading them."""
+        return Path(self.file)
 
 
 class _File(NamedTuple):
@@ -52,11 +58,11 @@ class Sessions:
         """Newest first. Each word of the query must be in the title, project or agent, or start the id."""
         words, found = query.casefold().split(), list[Session]()
         for session in self._read(_files()):
-            if len(found) >= limit:
-                break
             text = _searched(session).casefold()
             if all(word in text or session.id.startswith(word) for word in words):
                 found.append(session)
+            if len(found) >= limit:
+                break
         return found
 
     def find(self, id_or_prefix: str) -> Session | None:
@@ -68,6 +74,9 @@ class Sessions:
 
     def best_match(self, spoken_words: str) -> list[Session]:
         """Those that fit words such as "the one about retries": the best first, then the newest."""
+        # The list on the command line does without its import.
+        from gateway.agents.spoken_search import fit
+
         scored = [(fit(spoken_words, _searched(session)), session) for session in self._read(_files())]
         return [session for score, session in sorted(scored, key=lambda pair: -pair[0]) if score]
 
@@ -75,7 +84,9 @@ class Sessions:
         def read(batch: list[_File]) -> list[Session]:
             return [session for session in map(self._session, batch) if session]
 
-        batches = [files[start : start + _BATCH_FILES] for start in range(0, len(files), _BATCH_FILES)]
+        first, *batches = [files[at : at + _BATCH_FILES] for at in range(0, len(files) + 1, _BATCH_FILES)]
+        # A plain list needs no more, and threads would read far ahead of it.
+        yield from read(first)
         pool = ThreadPoolExecutor(_READERS)
         try:
             for sessions in pool.map(read, batches):
@@ -85,12 +96,10 @@ class Sessions:
 
 
 def _session(file: _File) -> Session | None:
-    path = Path(file.path)
-    if not (summary := summarize(file.agent, path, file.size, file.fresh)):
+    if not (summary := summarize(file.agent, file.path, file.size, file.fresh)):
         return None
-    return Session(
-        file.agent, summary.id, path, summary.folder, summary.title, file.modified_at, summary.mid_turn
-    )
+    session_id, folder, title, mid_turn = summary
+    return Session(file.agent, session_id, file.path, _folder(folder), title, file.modified_at, mid_turn)
 
 
 def last_reply(session: Session) -> str:

@@ -24,8 +24,8 @@ def fit(spoken: str, text: str) -> float:
         return float(bool(_NEWEST.search(spoken)))
     words = _words(text)
     # Speech recognition splits and joins names as it likes: "order wire" is orderwire.
-    known = [_stem(word) for word in (*words, *map("".join, itertools.pairwise(words)))] + words
-    scores = [max(_likeness(word, known), _likeness(_HEARD_AS.get(word, ""), known)) for word in asked]
+    known = [*map(_stem, words), *map(_stem, map("".join, itertools.pairwise(words))), *words]
+    scores = [_likeness(word, known) for word in asked]
     for at, pair in enumerate(itertools.pairwise(asked)):
         if _stem("".join(pair)) in known:
             scores[at : at + 2] = [1, 1]
@@ -38,7 +38,7 @@ def _telling_words(spoken: str) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    return [word.casefold() for word in _WORD.findall(text)]
+    return list(map(str.casefold, _WORD.findall(text)))
 
 
 @functools.lru_cache(2**16)
@@ -48,6 +48,7 @@ def _stem(word: str) -> str:
 
 def _likeness(word: str, known: list[str]) -> float:
     """A misheard ending can spoil the stem, so the whole word is tried too."""
-    forms = filter(None, (_stem(word), word))
+    meant = _HEARD_AS.get(word, word)
+    forms = {word, _stem(word), meant, _stem(meant)}
     found = (process.extractOne(form, known, scorer=fuzz.ratio, score_cutoff=_MIN_LIKENESS) for form in forms)
     return max((best[1] / 100 for best in found if best), default=0)
