@@ -46,12 +46,12 @@ def is_gone(process):
         return True
 
 
-def in_a_terminal(kind, project, question, command=None):
+def in_a_terminal(kind, project, question, command=None, flags=""):
     """Asks the plain program one question, and gives the file of the newest session."""
     program = pi_command() if kind == "pi" else [str(claude_program())]
     quiet = {"PI_OFFLINE": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
     subprocess.run(
-        f"{command or shlex.join(program)} -p {shlex.quote(question)}",
+        f"{command or shlex.join(program)} {flags} -p {shlex.quote(question)}",
         shell=True,
         cwd=project,
         env=os.environ | quiet,
