@@ -4,7 +4,6 @@ import asyncio
 import importlib
 import shlex
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gateway.agents.agent import AgentEvent, Request
@@ -21,9 +20,9 @@ if TYPE_CHECKING:
 class Claude:
     can_roll_back = False
 
-    def __init__(self, tools: PiSetup, project: Path, session_id: str, fork_of: Path | None = None) -> None:
+    def __init__(self, tools: PiSetup, session: ClaudeSession) -> None:
         self._tools = tools
-        self._session = ClaudeSession(project, session_id, fork_of)
+        self._session = session
         self._runner: ClaudeRunner | None = None
         self._starting = asyncio.Lock()
 

@@ -1,6 +1,7 @@
 """The kinds of agent, and which one a new chat gets."""
 
 import contextlib
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from gateway.agents.agent import Agent, AgentKind
 from gateway.agents.claude import Claude
 from gateway.agents.claude_install import claude_program, signed_in
+from gateway.agents.claude_session import ClaudeSession, delete_sessions
 from gateway.agents.pi import Pi, PiSetup
 from gateway.errors import SpokenError, StartError
 
@@ -22,8 +24,14 @@ class Agents:
     ) -> Agent:
         """`session_id` is a UUID. A session that does not exist yet starts as a copy of `fork_of`."""
         if kind == "claude":
-            return Claude(self.pi_setup, project, session_id, fork_of)
+            return Claude(self.pi_setup, ClaudeSession(project, session_dir, session_id, fork_of))
         return Pi(self.pi_setup, project, session_dir, session_id, fork_of)
+
+    def forget(self, session_dir: Path) -> None:
+        """Deletes every session that the agents of this folder have had. It blocks."""
+        with contextlib.suppress(OSError):
+            delete_sessions(session_dir)
+        shutil.rmtree(session_dir, ignore_errors=True)
 
     async def default_kind(self) -> AgentKind | None:
         """The first agent that has a model. Raises StartError if pi cannot start."""

@@ -1,6 +1,7 @@
 """Reads what a list needs from the two ends of a session file, whatever its size or state."""
 
 import contextlib
+import io
 import json
 import os
 import re
@@ -55,7 +56,7 @@ class Summary(NamedTuple):
 def summarize(agent: AgentKind, path: str, size: int, may_be_running: bool) -> Summary | None:
     """None for a file that is no session of the user's, is empty, or is too damaged to tell."""
     try:
-        with open(path, "rb", buffering=0) as file:
+        with io.FileIO(path) as file:
             head, question = _read_head(file)
             file.seek(max(0, size - _TAIL_BYTES))
             tail = head if len(head) >= size else file.read(_TAIL_BYTES)

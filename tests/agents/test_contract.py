@@ -10,6 +10,8 @@ import pytest
 
 from gateway.agents import modes
 from gateway.agents.agent import Notice, Text, ToolUsed
+from gateway.agents.kinds import Agents
+from gateway.agents.pi import PiSetup
 from gateway.agents.sessions import Sessions, last_reply
 from gateway.errors import SpokenError
 from tests.agents.asking import agent_process, ask, in_a_terminal
@@ -209,7 +211,9 @@ async def test_a_cancelled_turn_leaves_nothing_for_the_next(agent, model, steere
     assert len(model.prompts) == 2
 
 
-async def test_a_terminal_session_goes_to_a_call_and_back(new_agent, kind, model, project):
+async def test_a_fork_has_the_context_and_never_alters_the_original(
+    new_agent, kind, model, project, tmp_path
+):
     model.answers("Noted: seven.")
     original = await asyncio.to_thread(in_a_terminal, kind, project, "Remember seven")
     (session,) = Sessions().recent()
@@ -230,12 +234,14 @@ async def test_a_terminal_session_goes_to_a_call_and_back(new_agent, kind, model
     assert original.read_bytes() == saved
     assert [listed.path for listed in Sessions().recent()] == [original]
 
-    await asyncio.to_thread(in_a_terminal, kind, "/", "And now?", fork.terminal_command())
-    back = model.prompts[-1]
-    assert back.texts("user") == ["Remember seven", "Add one", "Add two", "And now?"]
-    assert {"bash", "edit", "read", "write"} <= {tool.lower() for tool in back.tools}
-    assert "on a phone call" not in " ".join(back.texts("system", "developer"))
-    assert [listed.title for listed in Sessions().recent()] == ["Remember seven"] * 2
+    def copies():
+        return [file for file in tmp_path.rglob("*.jsonl") if "Add two" in file.read_text()]
+
+    await fork.close()
+    assert copies()
+    Agents(PiSetup([])).forget(tmp_path / "sessions")
+    assert copies() == []
+    assert original.read_bytes() == saved
 
 
 async def test_a_session_that_is_gone_is_not_silently_started_anew(new_agent, tmp_path):
