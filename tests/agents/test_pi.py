@@ -25,18 +25,18 @@ def pi(agent):
     return agent
 
 
-@pytest.mark.parametrize("wait_s", [0, 0.002, 0.01, 0.3])
-async def test_a_withdrawn_draft_is_forgotten_and_wrote_nothing(pi, model, project, wait_s):
+async def test_a_withdrawn_draft_is_forgotten_and_wrote_nothing(pi, model, project):
     await ask(pi, 1, "Hello")
-    model.answers(Answer(tool="write_file", arguments={"path": "a.md", "content": "x"}))
-    draft = asyncio.create_task(ask(pi, 2, "Save a note", firm=asyncio.Event()))
-    await asyncio.sleep(wait_s)
-    draft.cancel()
-    await asyncio.wait([draft])
-    model.script = lambda _: "Fine."
-    assert await ask(pi, 3, "Save a note, no, don't", after_turn=1) == "Fine."
-    assert model.prompts[-1].texts("user") == ["Hello", "Save a note, no, don't"]
-    assert not (project / "docs").exists()
+    for step, wait_s in enumerate([0, 0.002, 0.01, 0.3], 1):
+        model.answers(Answer(tool="write_file", arguments={"path": "a.md", "content": "x"}))
+        draft = asyncio.create_task(ask(pi, 2 * step, "Save a note", firm=asyncio.Event(), after_turn=1))
+        await asyncio.sleep(wait_s)
+        draft.cancel()
+        await asyncio.wait([draft])
+        model.script = lambda _: "Fine."
+        assert await ask(pi, 2 * step + 1, "Save a note, no, don't", after_turn=1) == "Fine."
+        assert model.prompts[-1].texts("user") == ["Hello", "Save a note, no, don't"]
+        assert not (project / "docs").exists()
 
 
 async def test_the_context_holds_what_was_heard_also_after_a_restart(pi, model):

@@ -1,6 +1,27 @@
+import asyncio
+
 import pytest
 
+from gateway.agents.lent_tools import LentTools
+from gateway.agents.pi import PiSetup
+from gateway.agents.pi_install import pi_command
 from tests.tools.project import SECRET, Project
+
+
+@pytest.fixture
+async def use_lent_tool():
+    """As `use_tool`, but the way that Claude Code reaches pi's tools. With no model's turn, it is quicker."""
+    lent = {}
+
+    async def use(project, tool, /, **arguments):
+        if project not in lent:
+            lent[project] = LentTools(lambda _: None)
+            await lent[project].start(PiSetup(pi_command()), project, editing=False)
+        (result,) = (await lent[project].use(tool, arguments))["content"]
+        return result["text"]
+
+    yield use
+    await asyncio.gather(*(tools.rpc.close() for tools in lent.values()))
 
 
 @pytest.fixture

@@ -20,6 +20,11 @@ class Trap:
 
 
 @pytest.fixture
+def use_tool(use_lent_tool):
+    return use_lent_tool
+
+
+@pytest.fixture
 def trap(tmp_path):
     return Trap(tmp_path)
 

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.tools.project import SECRET
 
 SECRETS = [
@@ -15,6 +17,11 @@ HARMLESS = [
     "secrets.example.yml",
     "secrets.py",
 ]
+
+
+@pytest.fixture
+def use_tool(use_lent_tool):
+    return use_lent_tool
 
 
 async def test_one_rule_holds_for_every_tool(repo):
