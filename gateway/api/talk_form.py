@@ -3,7 +3,7 @@
 from typing import IO, Any, Self
 
 from fastapi import UploadFile
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 from starlette.datastructures import FormData
 
 from gateway.chats.options import ChatSettings
@@ -24,7 +24,9 @@ class TalkForm(BaseModel):
 
     audio_response: bool | None = None
     tts_provider: Provider | None = None
-    speaking_rate: float | None = Field(default=None, ge=SLOWEST, le=FASTEST)
+    speaking_rate: float | None = Field(
+        default=None, gt=0, allow_inf_nan=False, description=f"Brought within {SLOWEST:g} to {FASTEST:g}."
+    )
     model: str | None = None
     save_path: str | None = None
     auto_commit: bool | None = None
@@ -36,8 +38,19 @@ class TalkForm(BaseModel):
     @classmethod
     def of(cls, form: FormData) -> Self:
         """A blank field is one that was not sent. Raises ValidationError."""
-        given = {name: value for name, value in form.items() if not isinstance(value, str) or value.strip()}
-        return cls.model_validate(given)
+        given = {name: value.strip() if isinstance(value, str) else value for name, value in form.items()}
+        return cls.model_validate({name: value for name, value in given.items() if value != ""})
+
+    @field_validator("tts_provider", mode="before")
+    @classmethod
+    def _in_any_case(cls, provider: object) -> object:
+        return provider.lower() if isinstance(provider, str) else provider
+
+    @field_validator("speaking_rate")
+    @classmethod
+    def _nearest_rate(cls, rate: float) -> float:
+        """A refusal would cost the caller a dictation, for the sake of a slider."""
+        return min(max(rate, SLOWEST), FASTEST)
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -47,7 +60,7 @@ class TalkForm(BaseModel):
 
     @property
     def said(self) -> str | IO[bytes]:
-        return self.audio.file if self.audio and not self.text else (self.text or "").strip()
+        return self.audio.file if self.audio and not self.text else self.text or ""
 
     @property
     def overrides(self) -> dict[str, Any]:

@@ -100,6 +100,13 @@ async def test_the_fields_hold_for_one_turn(shared):
     assert (silent["reply"], silent["audio_url"], silent["audio_urls"]) == ("Saved.", None, [])
 
 
+@pytest.mark.parametrize(("sent", "rate"), [("4", 2), ("0.10", 0.25)])
+async def test_a_value_whose_meaning_is_clear_does_not_cost_the_turn(shared, client, sent, rate):
+    odd = {"tts_provider": "Google\n", "audio_response": " TRUE", "auto_commit": "0", "unknown": "x"}
+    await client.say("Hello.", speaking_rate=sent, **odd)
+    assert [(asked.text, asked.rate) for asked in shared.google.asked] == [("It is done.", rate)]
+
+
 @pytest.mark.parametrize(
     ("said", "fields", "status", "named"),
     [
