@@ -10,7 +10,7 @@ import numpy as np
 
 from gateway.errors import SpokenError
 from signaling.line import RATE, Pcm
-from signaling.media.pcm import Resampler, to_frame
+from signaling.media.pcm import Resampler, silence, to_frame
 
 # None of these containers refers to anything outside itself, as a playlist does, and no protocol is allowed.
 _CONFINED = {
@@ -91,6 +91,9 @@ class Mp3:
         return self._file.tell()
 
     def finish(self) -> bytes:
+        # A player stops with an error at a file with no frames.
+        if not self._stream.codec_context.is_open:
+            self.add(silence(RATE // 10))
         self._container.mux(self._stream.encode(None))
         self._container.close()
         return self._file.getvalue()

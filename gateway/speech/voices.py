@@ -21,6 +21,7 @@ from gateway.speech.sick_list import SickList
 from gateway.speech.system_voice import system_say
 from gateway.speech.voice import Take, Voice
 from gateway.speech.voice_files import voice_folder
+from gateway.speech.watchdog import Watchdog
 from gateway.workers import Workers
 from signaling.line import RATE, Pcm
 from signaling.media.pcm import silence
@@ -47,7 +48,7 @@ class Voices:
 
     def __init__(self, piper: PiperVoices, workers: Workers, google: "GoogleVoice | None" = None) -> None:
         self.piper, self.workers, self.google = piper, workers, google
-        self._sick = SickList()
+        self._sick, self._watchdog = SickList(), Watchdog()
         with Path(__file__).with_name("audio_unavailable.flac").open("rb") as file:
             self._apology = decode(file)
 
@@ -119,16 +120,18 @@ class Voices:
                 await order.changed()
                 continue
             planned = latest if replan else planned
-            order.add(await order.work(partial(_step, take, latest if replan else None)), take.left_s)
+            step = partial(_step, take, latest if replan else None)
+            order.add(await self._watchdog.run(order.work, step), take.left_s)
 
     async def _by_system(self, order: Order, start: int, rate: float) -> None:
         if "system" in self._sick:
             raise _Absent
         text = await _whole(order, start)
         try:
-            order.add(await order.work(partial(system_say, text, rate)), 0)
+            # Not on the workers, all of which Piper may be holding.
+            order.add(await asyncio.to_thread(system_say, text, rate), 0)
         except Exception:
-            self._sick.add("system", partial(self.workers.run, partial(system_say, "Hi.", 1), AHEAD_S))
+            self._sick.add("system", partial(asyncio.to_thread, system_say, "Hi.", 1))
             raise
 
 

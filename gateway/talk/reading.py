@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import partial
 
 from gateway.speech.audio_files import Mp3
 from gateway.speech.choice import VoiceChoice
@@ -99,18 +98,18 @@ class Reading:
         mp3, said, apologised = Mp3(), 0, False
         while unrendered := await self._unrendered.get():
             chunk, text = unrendered
-            later = said > _OPENING_CHARACTERS or (chunk is not self.chunks[0])
-            workers, patience_s = (background, _LATER_PATIENCE_S) if later else (voices.workers, PATIENCE_S)
             if text is None:
-                chunk.data, mp3 = await workers.run(mp3.finish, _SLACK_S), Mp3()
+                chunk.data, mp3 = await asyncio.to_thread(mp3.finish), Mp3()
                 chunk.size = len(chunk.data)
                 chunk.settled.set()
                 continue
+            later = said > _OPENING_CHARACTERS or (chunk is not self.chunks[0])
+            workers, patience_s = (background, _LATER_PATIENCE_S) if later else (voices.workers, PATIENCE_S)
             order = WholeOrder(text, workers, _SLACK_S, patience_s)
             await voices.render(order, self.choice)
             chunk.degraded |= order.degraded
             if not (order.apology and apologised):
-                chunk.size = await order.work(partial(mp3.add, order.samples))
+                chunk.size = await asyncio.to_thread(mp3.add, order.samples)
             said, apologised = said + len(text), order.apology
             on_sound()
             self.begun.set()

@@ -1,6 +1,7 @@
 """The chain of voices, as a call's speaker uses it. Google is the real client, and a server on loopback."""
 
 import asyncio
+import io
 import os
 import threading
 from types import SimpleNamespace
@@ -12,7 +13,8 @@ from gateway.audio.playout import Playout
 from gateway.call.reply import Spoken
 from gateway.call.speaker import Speaker
 from gateway.errors import StartError
-from gateway.speech import piper_voices, sick_list
+from gateway.speech import piper_voices, sick_list, watchdog
+from gateway.speech.audio_files import decode
 from gateway.speech.choice import VoiceChoice
 from gateway.speech.ear import for_the_ear
 from gateway.speech.google_voice import GoogleVoice
@@ -94,6 +96,14 @@ async def render(voices, text, choice):
     return order
 
 
+async def read(voices, text):
+    """As for a reply over HTTP."""
+    (reading := Reading(VoiceChoice(), Grouping.SENTENCES)).add(for_the_ear(text))
+    reading.end()
+    await reading.render(voices, voices.workers, lambda: None)
+    return reading.chunks
+
+
 @pytest.mark.parametrize(("name", "streamed"), [(None, True), ("en-GB-Neural2-A", False)])
 async def test_google_streams_where_the_voice_allows_and_always_has_a_deadline(
     voices, google, name, streamed
@@ -166,14 +176,12 @@ async def test_a_dropped_phrase_does_not_keep_the_next_waiting_for_google(voices
 async def test_a_calls_speech_goes_before_replies_that_are_read_over_http(voices, monkeypatch):
     planned, plan, free = [], Voice.plan, threading.Event()
     monkeypatch.setattr(Voice, "plan", lambda *given: planned.append(given[1]) or plan(*given))
-    (reading := Reading(VoiceChoice(), Grouping.WHOLE)).add(for_the_ear(THIRD))
-    reading.end()
     busy = asyncio.create_task(voices.workers.run(free.wait))
-    read = asyncio.create_task(reading.render(voices, voices.workers, lambda: None))
+    reading = asyncio.create_task(read(voices, THIRD))
     called = asyncio.create_task(Earpiece(voices, VoiceChoice(), FIRST).hear())
     await asyncio.sleep(0.1)
     free.set()
-    await asyncio.gather(busy, read, called)
+    await asyncio.gather(busy, reading, called)
     assert planned == [FIRST, THIRD]
 
 
@@ -205,6 +213,26 @@ async def test_the_systems_voice_takes_over_from_piper(voices, whisper, broken_p
     assert earpiece.fell_back
 
 
+async def test_a_piper_that_hangs_is_waited_for_once_and_used_again_later(voices, voice, monkeypatch, need):
+    need("espeak-ng", "say")
+    begun, free, sound = [], threading.Event(), Voice.sound
+    monkeypatch.setattr(Voice, "sound", lambda *given: begun.append(1) or (free.wait(60) and sound(*given)))
+    earpiece = Earpiece(voices, VoiceChoice(), FIRST, SECOND)
+    hearing = asyncio.create_task(earpiece.hear())
+    await until(lambda: begun)
+    with monkeypatch.context() as hasty:
+        hasty.setattr(watchdog, "_LIMIT_S", 0.2)
+        # It queues behind the hung job, for the only worker.
+        (chunk,) = await read(voices, THIRD)
+        heard = await hearing
+    assert len(heard) >= len(system_say(FIRST, 1)) + len(system_say(SECOND, 1))
+    assert (earpiece.fell_back, chunk.degraded, len(begun)) == (earpiece.phrases, True, 1)
+    assert len(decode(io.BytesIO(chunk.data))) > RATE / 2
+    free.set()
+    await voices.workers.run(list)
+    assert not (await render(voices, FIRST, VoiceChoice())).degraded
+
+
 def test_text_is_only_text_to_the_systems_voice(need, tmp_path, monkeypatch):
     need("espeak-ng", "say")
     monkeypatch.chdir(tmp_path)
@@ -218,6 +246,13 @@ async def test_with_no_voice_left_a_recording_says_so_once(voices, whisper, brok
     monkeypatch.setenv("PATH", os.devnull)
     heard = await Earpiece(voices, VoiceChoice(), FIRST, SECOND, THIRD).hear()
     assert nearly("audio is unavailable the reply is saved as text", whisper.transcribe(heard))
+
+
+async def test_with_no_voice_left_each_file_of_a_reply_still_plays(voices, broken_piper, monkeypatch):
+    monkeypatch.setenv("PATH", os.devnull)
+    apology, after = (decode(io.BytesIO(chunk.data)) for chunk in await read(voices, f"{FIRST} {SECOND}"))
+    assert apology.any()
+    assert not after.any()
 
 
 @pytest.mark.parametrize("rate", [0.5, 1.5, 2])
