@@ -12,21 +12,22 @@ from tests.harness.waiting import until
 from tests.talk.client import Client, launch, upload
 
 
-async def test_turns_keep_their_order_though_one_is_slow_to_transcribe_and_a_client_leaves(shared, newcomer):
+async def test_turns_keep_their_order_though_one_is_slow_to_transcribe_and_a_client_leaves(shared, client):
     (held := shared.home / "whisper-held").touch()
-    asking = []
+    asking, before = [], len(client.turns())
     for said in (upload("which_branch"), "Typed second.", upload("last_commit", "Chrome"), "Typed fourth."):
-        asking.append(newcomer.begin(said))
-        await until(lambda: len(newcomer.turns()) == len(asking))
-    assert newcomer.states() == ["transcribing", "waiting"] * 2
+        asking.append(client.begin(said))
+        await until(lambda: len(client.turns()) == before + len(asking))
+    assert client.states()[before:] == ["transcribing", "waiting"] * 2
     assert {stat.S_IMODE(file.stat().st_mode) for file in shared.home.glob("state/uploads/*")} == {0o600}
     for gone in asking[1:3]:
         gone.cancel()
     held.unlink()
     await asking[3]
     said = ["Which branch am I on?", "Typed second.", "What changed in the last commit?", "Typed fourth."]
-    assert all(nearly(*pair) for pair in zip(said, shared.model.prompts[-1].texts("user"), strict=True))
-    assert newcomer.states() == ["done"] * 4
+    asked = shared.model.prompts[-1].texts("user")[-4:]
+    assert all(nearly(*pair) for pair in zip(said, asked, strict=True))
+    assert client.states()[before:] == ["done"] * 4
 
 
 async def test_a_turn_sent_twice_runs_once(shared, client):
@@ -42,21 +43,20 @@ async def test_a_turn_sent_twice_runs_once(shared, client):
     assert len(shared.model.prompts) == asked + 2
 
 
-async def test_a_stop_tells_those_who_wait_and_keeps_their_recordings(tmp_path):
-    with ScriptedModel() as model, launch(tmp_path, model) as gateway:
-        (held := tmp_path / "whisper-held").touch()
-        client = Client(gateway, "billing")
-        asking = asyncio.create_task(client.post(upload("which_branch")))
-        await until(client.turns)
-        gateway.process.terminate()
-        refusal = await asking
-        held.unlink()
-        assert (refusal.status_code, gateway.process.wait(30)) == (503, 0)
-        assert "Traceback" not in gateway.log
-    assert len(list(tmp_path.glob("state/uploads/*"))) == 1
+async def check_that_a_stop_tells_those_who_wait_and_keeps_their_recordings(client):
+    gateway, before = client.gateway, len(client.turns())
+    (held := gateway.home / "whisper-held").touch()
+    asking = asyncio.create_task(client.post(upload("which_branch")))
+    await until(lambda: len(client.turns()) > before)
+    gateway.process.terminate()
+    refusal = await asking
+    held.unlink()
+    assert (refusal.status_code, gateway.process.wait(30)) == (503, 0)
+    assert "Traceback" not in gateway.log
+    assert len(list(gateway.home.glob("state/uploads/*"))) == 1
 
 
-async def test_fifty_turns_to_five_chats_outlast_a_kill(tmp_path):
+async def test_fifty_turns_to_five_chats_outlast_a_kill_and_a_stop_keeps_the_next(tmp_path):
     """Each chat is killed in its third turn, with six typed ones waiting and a recording not yet read."""
     killed, clip = threading.Event(), upload("which_branch")
 
@@ -92,7 +92,9 @@ async def test_fifty_turns_to_five_chats_outlast_a_kill(tmp_path):
 
         with launch(tmp_path, model) as gateway:
             clients = [Client(gateway, f"chat{number}") for number in range(5)]
-            await until(lambda: all(client.states()[-1] == "done" for client in clients), 120)
+            # Polling the gateway all this while would take a core from its agents.
+            await until(lambda: len(model.prompts) >= 50, 120)
+            await until(lambda: all(client.states()[-1] == "done" for client in clients))
             again = await asyncio.gather(
                 *(send(client, number) for number in range(10) for client in clients)
             )
@@ -110,3 +112,4 @@ async def test_fifty_turns_to_five_chats_outlast_a_kill(tmp_path):
                 assert asked == [turn["transcript"] for turn in turns]
             assert clients[0].get(old).status_code == 404
             assert not list(tmp_path.glob("state/uploads/*"))
+            await check_that_a_stop_tells_those_who_wait_and_keeps_their_recordings(clients[0])
