@@ -30,6 +30,8 @@ class Dialog:
     def answering(cls, invite: Request) -> Self:
         """12.1.1. Raises ValueError."""
         local, remote = f"{invite.headers['To']};tag={token()}", invite.headers["From"]
+        if "tag" not in parameters(local):
+            raise ValueError("an unclosed quote")
         return cls(invite.call_id, local, remote, _target(invite), _routes(invite), 0, invite.cseq.sequence)
 
     @classmethod

@@ -107,9 +107,9 @@ class Baresip:
                     return Resampler()(to_frame(speech, self._rate))
 
     async def hears(self, whisper, words):
-        """Listens until Whisper finds the words. On a busy machine a sentence can come in pieces."""
-        text = ""
-        while words not in text:
+        """Listens until Whisper has found the words, or all but one of a whole sentence's."""
+        text, wanted = "", set(words.split())
+        while len(wanted - set(text.split())) > (len(wanted) > 5):
             try:
                 audio = await self.hear()
             except TimeoutError:

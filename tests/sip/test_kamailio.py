@@ -7,7 +7,7 @@ import numpy as np
 from faster_whisper import decode_audio
 
 from signaling.sip.keys import is_key_tone
-from tests.calls.conversation import answer_from_git_log
+from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
@@ -59,7 +59,7 @@ async def test_two_gateways_are_reached_by_their_projects_and_stop_apart(tmp_pat
         await until(lambda: "480 Temporarily Unavailable" in str(phones[0].events), 10)
 
         phones[1].say(recording("last_commit"))
-        await phones[1].hears(whisper, "the last commit says double")
+        await phones[1].hears(whisper, ANSWER)
         turns = server.turns(server.open_chat("weather"))
 
     assert len(turns) == 1

@@ -220,7 +220,9 @@ class AnyPeer(RuleBasedStateMachine):
         for leg, _ in self.calls:
             ours = (each for each in self.received if f"tag={leg.dialog.id[1]}" in header(each, "From"))
             numbered = [
-                header(each, "CSeq").split() for each in dict.fromkeys(ours) if not each.startswith("ACK")
+                header(each, "CSeq").split()
+                for each in dict.fromkeys(ours)
+                if not each.startswith(("ACK", "SIP"))
             ]
             assert [int(number) for number, _ in numbered] == list(range(1, len(numbered) + 1))
             assert "BYE" not in [method for _, method in numbered[:-1]]
@@ -243,3 +245,10 @@ def test_an_answer_is_repeated_on_the_schedule_of_rfc_3261():
         peer.clock.advance(0.5)
         times += [peer.clock.now] * (len(peer.received) - len(times))
     assert times == [0, 0.5, 1.5, 3.5, 7.5, 11.5, 15.5, 19.5, 23.5, 27.5, 31.5, 32]
+
+
+def test_an_address_that_would_swallow_our_tag_is_refused():
+    peer = AnyPeer()
+    invite = peer.sent[0].replace(b"Call-ID: c", b"Call-ID: d").replace(b"192.0.2.1>", b'192.0.2.1>;x="')
+    peer.core.receive(invite, peer.flow)
+    assert (peer.received[-1][:11], len(peer.core.legs)) == ("SIP/2.0 400", 1)

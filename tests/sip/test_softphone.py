@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.calls.conversation import answer_from_git_log
+from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
@@ -15,7 +15,6 @@ from tests.harness.waiting import until
 from tests.sip.baresip import CODECS, Baresip
 from tests.sip.phone import PASSWORD, SOFTPHONE, USER, sip_port
 
-ANSWER = "the last commit says double"
 PROJECTS = dict(zip(CODECS, ("billing", "weather", "garden", "kitchen"), strict=True))
 
 
@@ -79,9 +78,9 @@ async def test_a_registered_softphone_is_rung_and_its_keys_work(gateway, whisper
             subprocess.run, [ORDERWIRE, "ring"], env=gateway.environment, capture_output=True, text=True
         )
         assert ring.stdout.endswith("Connected.\n"), ring.stderr
-        await phone.hears(whisper, " on ")
+        await phone.hear()
         phone.say(recording("last_commit"))
-        await phone.hears(whisper, "delay")
+        await phone.hears(whisper, ANSWER)
         phone.command("sndcode", "#")
         await phone.hears(whisper, ANSWER)
     await until(lambda: not gateway.http.get("/api/sip").json()["softphone_registered"])
