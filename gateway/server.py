@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import gc
 import logging
-import shutil
 import signal
 import socket
 import sys
@@ -158,7 +157,7 @@ def _agency(settings: Settings, agents: Agents) -> Agency:
         return agents.new(row.agent, Path(row.folder), sessions / row.id, row.session_id, fork_of)
 
     def forget(row: ChatRow) -> None:
-        shutil.rmtree(sessions / row.id, ignore_errors=True)
+        agents.forget(sessions / row.id)
 
     aliases = {
         "small": settings.voice_model_small,

@@ -1,5 +1,7 @@
 """The HTTP application: the routers, and one shape for errors."""
 
+import os
+import platform
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI, Request
@@ -13,6 +15,9 @@ from gateway.errors import SpokenError
 
 class Version(BaseModel):
     version: str
+    source: str = "orderwire"
+    python: str
+    pid: int
 
 
 def create_app(*routers: APIRouter) -> FastAPI:
@@ -33,7 +38,7 @@ def create_app(*routers: APIRouter) -> FastAPI:
 
     @app.get("/api/version")
     async def own_version() -> Version:
-        return Version(version=app.version)
+        return Version(version=app.version, python=platform.python_version(), pid=os.getpid())
 
     @app.get("/api/openapi.json")
     def describe_api() -> JSONResponse:

@@ -20,6 +20,8 @@ from gateway.chats.events import KeyPressed
 from gateway.chats.store import Origin
 
 _LARGEST_ID = 2**63 - 1
+# A long history is read between the frames of any call.
+_TURNS_AT_ONCE = 200
 
 
 class Projects(BaseModel):
@@ -166,9 +168,15 @@ def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRout
         before: Annotated[int | None, Query(ge=0, le=_LARGEST_ID)] = None,
     ) -> Turns:
         """Oldest first: all of them, or the latest `limit` whose id is under `before`."""
-        turns = chats.store.turns(chat.id, limit + 1 if limit else -1, before)
-        shown = turns[-limit:] if limit else turns
-        return Turns(turns=[TurnShape.of(chat.live(turn)) for turn in shown], more=len(shown) < len(turns))
+        shown: list[TurnShape] = []
+        while True:
+            wanted = min(_TURNS_AT_ONCE, limit - len(shown)) if limit else _TURNS_AT_ONCE
+            turns = chats.store.turns(chat.id, wanted + 1, before)
+            shown += [TurnShape.of(chat.live(turn)) for turn in reversed(turns[-wanted:])]
+            if len(turns) <= wanted or len(shown) == limit:
+                return Turns(turns=shown[::-1], more=len(turns) > wanted)
+            before = shown[-1].id
+            await asyncio.sleep(0)
 
     @routes.get("/chats/{chat_id}/events", response_class=_Events)
     async def stream_events(chat: Named) -> _Events:

@@ -56,9 +56,9 @@ async def stream(chat: Chat, stopping: asyncio.Event) -> AsyncIterator[str]:
 
 def _of_turn(turn: Turn, event: ChatEvent) -> dict[str, Any] | None:
     if isinstance(event, Changed):
-        return {"type": "turn", "id": turn.id, "turn": TurnShape.of(turn).model_dump(mode="json")}
+        return {"type": "turn", "id": str(turn.id), "turn": TurnShape.of(turn).model_dump(mode="json")}
     kind = {Text: "text", ToolUsed: "tool", Removed: "removed", Speaking: "speaking"}.get(type(event))
-    return {"type": kind, "id": turn.id, **asdict(event)} if kind else None
+    return {"type": kind, "id": str(turn.id), **asdict(event)} if kind else None
 
 
 def _of_chat(news: News) -> dict[str, Any] | None:

@@ -1,14 +1,17 @@
 """The JSON of chats and turns. OpenAPI is made from these."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PlainSerializer
 
 from gateway.agents.agent import ToolUsed
 from gateway.chats.chat import Chat
 from gateway.chats.notes import Abilities
 from gateway.chats.options import ChatSettings
 from gateway.chats.store import Approval, ChatRow, State, Turn
+
+# Patchbay Voice's app reads a turn's id as a string.
+TurnId = Annotated[int, PlainSerializer(str, return_type=str)]
 
 
 class Problem(BaseModel):
@@ -33,7 +36,7 @@ class ChatShape(BaseModel):
     agent: str
     resumed: bool = Field(description="Whether it is a fork of a terminal session.")
     title: str = Field(description="That session's title, or else the project's name.")
-    context_from: int = Field(description="The last turn that the agent has forgotten.")
+    context_from: TurnId = Field(description="The last turn that the agent has forgotten.")
     activity: Literal["idle", "working", "approval"]
     waiting: int = Field(description="Turns that have not begun.")
     on_call: bool
@@ -71,7 +74,7 @@ class ChatDetail(ChatShape):
 
 
 class TurnShape(BaseModel):
-    id: int
+    id: TurnId
     transcript: str
     reply: str
     created_at: float

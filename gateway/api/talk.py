@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from gateway.api.audio import urls
 from gateway.api.chats import find_chat
-from gateway.api.shapes import Problem
+from gateway.api.shapes import Problem, TurnId
 from gateway.api.talk_form import TalkForm
 from gateway.chats.chats import Chats
 from gateway.chats.options import ChatSettings
@@ -38,7 +38,7 @@ _REFUSALS = {
 
 
 class TalkReply(BaseModel):
-    id: int | None = Field(description="The turn's. Null where it could not be stored.")
+    id: TurnId | None = Field(description="The turn's. Null where it could not be stored.")
     transcript: str
     reply: str
     audio_url: str | None = Field(description="The first of `audio_urls`.")

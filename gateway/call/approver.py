@@ -45,7 +45,7 @@ class Approver:
             question = (
                 f"{sentence} Shall I?"
                 if sentence
-                else f"I want to {what} that is too long to say. Decide on the page, or refuse it. I'll wait."
+                else f"I want to {what} that I can't read out. Decide on the page, or refuse it. I'll wait."
             )
             mouth.chime_if_late()
             self._description = mouth.say(question, lambda: self._described(pending.approval.id), False)

@@ -21,6 +21,9 @@ class Keeper:
     ) -> None:
         """`report` is told of a push that failed, since no reply waits for one."""
         self._project, self._tasks, self._report = project, tasks, report
+        self._pushing = asyncio.Lock()
+        # The branches whose push has yet to begin. It will take any later commit along.
+        self._waiting: set[str] = set()
         self.pushes: set[asyncio.Task[None]] = set()
 
     async def keep(self, settings: ChatSettings) -> None:
@@ -31,13 +34,15 @@ class Keeper:
             await asyncio.to_thread(notes.put_stubs, self._project, folder, *stubs)
         if settings.auto_commit or settings.auto_push:
             await notes.commit(self._project, folder, branch)
-        # One that has yet to begin will take this commit along.
-        if settings.auto_push and len(self.pushes) < 2:
+        if settings.auto_push and branch not in self._waiting:
+            self._waiting.add(branch)
             self.pushes.add(push := self._tasks.create_task(self._push(branch)))
             push.add_done_callback(self.pushes.discard)
 
     async def _push(self, branch: str) -> None:
         try:
-            await notes.push(self._project, branch)
+            async with self._pushing:
+                self._waiting.remove(branch)
+                await notes.push(self._project, branch)
         except Exception as error:
             self._report(SpokenError.of(error))

@@ -113,6 +113,7 @@ def test_a_reset_clears_the_context_and_the_turns_are_read_in_pages(chat, model)
     while pages[-1]["more"]:
         pages.append(chat.turns(limit=2, before=pages[-1]["turns"][0]["id"]))
     assert ["".join(turn["transcript"] for turn in page["turns"]) for page in pages] == ["de", "bc", "a"]
+    assert all(isinstance(turn["id"], str) for turn in chat.turns()["turns"])
 
 
 def test_a_delete_ends_the_work_tells_the_stream_and_leaves_nothing(chat, gateway, model):
