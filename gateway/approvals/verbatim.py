@@ -40,6 +40,9 @@ _OPERATORS = {
 _WORD = r"""(?:'[^']*'|"[^"]*"|[^ '"&|;<>])+"""
 # An operator that runs on into another, as in `<<` or `>|`, means something else.
 _TOKEN = re.compile(rf"(?:{'|'.join(map(re.escape, _OPERATORS))})(?![&|;<>])|{_WORD}(?![^ &|;<>])")
+# Inside any quotes. A dash at the start is heard as a flag's.
+_STARTS_WITH_MARK = re.compile(r"""['"]*[^A-Za-z0-9'"-]""")
+_ENDS_IN_MARK = re.compile(r"""[^A-Za-z0-9'"]['"]*$""")
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,4}")
 
 
@@ -62,7 +65,7 @@ def say_command(command: str) -> str | None:
         if words is None:
             return None
         # A pause is too little to tell `rm -r build /` from `rm -r build/`.
-        joinable = previous[-1] in "/.*~" or token[0] in "/.*~"
+        joinable = _ENDS_IN_MARK.search(previous) or _STARTS_WITH_MARK.match(token)
         apart = joinable and previous not in _OPERATORS and token not in _OPERATORS
         said.append(f"space, {words}" if apart else words)
     return ", ".join(said)

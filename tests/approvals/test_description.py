@@ -164,3 +164,13 @@ def test_other_words_are_left_alone():
 )
 def test_progress_is_a_few_plain_words(tool, words):
     assert spoken(progress(tool)) == spoken(words)
+
+
+@pytest.mark.parametrize(
+    "command", ["rm -r old_ src", 'rm -r build "/"', "git push origin :main", "git checkout -- force"]
+)
+def test_a_space_beside_a_mark_is_heard(tmp_path, command):
+    def words(text):
+        return describe(Proposal("command", command=text), tmp_path).replace(",", "")
+
+    assert words(command) != words("".join(command.rsplit(" ", 1)))
