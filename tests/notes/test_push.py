@@ -1,6 +1,7 @@
 import asyncio
 import http.server
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -151,6 +152,7 @@ async def test_a_push_that_hangs_holds_nothing_up_and_leaves_no_process(
 ):
     ssh(f"echo $$ > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/pid; exec sleep 600")
     monkeypatch.setattr(pushing, "LIMIT_S", 3 if ended_by == "deadline" else 600)
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
     push = asyncio.create_task(publish(repo))
     await until((tmp_path / "pid").exists)
     hanging = psutil.Process(int((tmp_path / "pid").read_text()))
@@ -160,6 +162,7 @@ async def test_a_push_that_hangs_holds_nothing_up_and_leaves_no_process(
     else:
         write(repo, "docs/notes/b.md")
         assert await commit(repo)
+        await asyncio.wait_for(asyncio.to_thread(repo.stat), 30)
         push.cancel()
     await until(
         lambda: (

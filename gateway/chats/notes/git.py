@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -167,11 +168,14 @@ def _checked(done: subprocess.CompletedProcess[bytes]) -> bytes:
 async def off_the_loop(verb: str, limit_s: float, work: Callable[[Deadline], T]) -> T:
     """Cancelling it ends git too. A failure becomes a sentence."""
     deadline = Deadline.after(limit_s)
+    # A thread of its own: a few pushes to a dead remote would fill the pool that all else shares.
+    thread = ThreadPoolExecutor(1)
     try:
-        return await asyncio.to_thread(work, deadline)
+        return await asyncio.wrap_future(thread.submit(work, deadline))
     except NotesError as error:
         raise SpokenError(f"I couldn't {verb} the notes, because {error.cause}.", error.detail) from error
     except OSError as error:
         raise SpokenError(f"I couldn't {verb} the notes: {error.strerror}.", str(error)) from error
     finally:
         deadline.at = 0
+        thread.shutdown(wait=False)
