@@ -167,7 +167,20 @@ async def test_a_stored_turn_is_read_aloud_a_sentence_at_a_time(shared, client):
     assert [THREE[start:end].strip(" .") for start, end in audio["spans"]] == THREE[:-1].split(". ")
     assert len(audio["audio_urls"]) == 3
     assert client.get(audio["audio_urls"][0]).status_code == 200
-    assert shared.http.post(f"/api/chats/{client.chat}/turns/{turn + 1}/audio").status_code == 404
+    assert shared.http.post(f"/api/chats/{client.chat}/turns/{int(turn) + 1}/audio").status_code == 404
+
+
+async def test_the_fields_have_the_types_that_patchbay_voices_app_decodes(shared, client):
+    """One wrong type, and the app discards the whole answer."""
+    reply = await client.say("Hello.", model="small", speaking_rate="1.00", save_path="docs/patchbay/")
+    chat, turn = shared.http.get("/api/chats").json()["chats"][0], client.turns()[-1]
+    for answer, types in (
+        (reply, {"transcript": str, "reply": str, "audio_url": str, "audio_urls": list, "failed": bool}),
+        (turn, {"id": str, "transcript": str, "reply": str, "created_at": float}),
+        (chat, {"id": str, "name": str, "project_dir": str, "created_at": float, "last_active": float}),
+        (shared.http.get("/api/version").json(), {"version": str, "source": str, "python": str, "pid": int}),
+    ):
+        assert {name: type(answer[name]) for name in types} == types
 
 
 async def test_openapi_describes_the_form_and_the_reply(shared, client):
