@@ -10,7 +10,7 @@ from gateway.audio.excerpt import LEAD_FRAMES, Excerpt
 from gateway.call.models import Models
 from gateway.floor.commands import EXPECTED, order_in
 from gateway.floor.events import Event, SoundBegan, SoundEnded, Span, SpeechBegan, SpeechPaused, Transcribed
-from gateway.floor.sentences import words_after
+from gateway.floor.sentences import Kind, kind_of, words_after
 from gateway.speech.recognition import Recognition
 from gateway.speech.vocabulary import Vocabulary
 from signaling.line import FRAME_MS, Pcm
@@ -82,7 +82,7 @@ class Listener:
         first, last = (max(0, at_ms - oldest_ms) // FRAME_MS for at_ms in (span.start_ms, span.end_ms))
         lead = min(first, LEAD_FRAMES)
         excerpt = Excerpt(list(itertools.islice(self._moments, first - lead, last)), lead)
-        recognition = Recognition(self._models.whisper, self.vocabulary, hint, _is_command)
+        recognition = Recognition(self._models.whisper, self.vocabulary, hint, _is_command, _is_no_request)
 
         def begin() -> float:
             audio, likeness = excerpt.for_whisper()
@@ -100,3 +100,7 @@ def _is_command(text: str) -> bool:
     """And one that holds no name, which may have been misheard."""
     order = order_in(text)
     return bool(order and not order.about)
+
+
+def _is_no_request(text: str) -> bool:
+    return kind_of(text, answers_a_question=False) is not Kind.REQUEST

@@ -26,6 +26,7 @@ class _Doubt:
 
 # In noise, the first model is often sure of the wrong words.
 _IN_QUIET, _IN_NOISE = _Doubt(-0.4, 0.1, 1), _Doubt(-0.25, 0.3, 5)
+_IF_UNHURRIED = -0.3
 
 
 @dataclass
@@ -38,6 +39,8 @@ class Recognition:
     hint: str = ""
     # Whether a first reading stands, however unsure.
     trusted: Callable[[str], bool] = lambda _: False
+    # Whether the floor would wait after these words, which leaves time for a second reading.
+    unhurried: Callable[[str], bool] = lambda _: False
     wanted: bool = True
     _text: str = ""
     _again: Callable[[], str] | None = None
@@ -53,7 +56,9 @@ class Recognition:
         if model and first.sureness < _IN_NOISE.below:
             cleaned = without_noise(audio)
             audio, doubt = (audio, _IN_QUIET) if cleaned is None else (cleaned, _IN_NOISE)
-            if first.sureness < doubt.below:
+            if first.sureness < doubt.below or (
+                first.sureness < _IF_UNHURRIED and self.unhurried(first.text)
+            ):
                 read = partial(model.read, audio, hint, lambda: self.wanted, doubt.beams)
                 self._again = partial(self._better, read, first.sureness - doubt.benefit)
 
