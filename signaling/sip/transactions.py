@@ -11,6 +11,8 @@ from signaling.sip.messages import new_request, new_response, stamp, tag, top_vi
 
 T1_S, T2_S = 0.5, 4.0
 TIMEOUT_S = 64 * T1_S
+# How long an INVITE waits after a provisional response, as a proxy would (16.6, timer C).
+_PROCEEDING_S = 180
 _MAX_REMEMBERED = 4096
 # A proxy's challenge, the far end's, and one for a stale nonce.
 _MAX_CHALLENGES = 3
@@ -157,6 +159,7 @@ class ClientTransaction:
             if self._is_invite and not self._proceeding and not self._finished:
                 self._proceeding = True
                 self._repeater.stop()
+                self._owner.clock.call_later(_PROCEEDING_S, self._time_out)
                 if self._cancelled:
                     self._send_cancel()
             return

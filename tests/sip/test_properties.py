@@ -252,3 +252,12 @@ def test_an_address_that_would_swallow_our_tag_is_refused():
     invite = peer.sent[0].replace(b"Call-ID: c", b"Call-ID: d").replace(b"192.0.2.1>", b'192.0.2.1>;x="')
     peer.core.receive(invite, peer.flow)
     assert (peer.received[-1][:11], len(peer.core.legs)) == ("SIP/2.0 400", 1)
+
+
+def test_a_refresh_that_gets_only_a_provisional_response_is_given_up():
+    peer = AnyPeer()
+    peer.acknowledges("", 0)
+    peer.waits(46)
+    assert peer.received[-1].startswith("INVITE")
+    peer.responds(100, "")
+    peer.teardown()
