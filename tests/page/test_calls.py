@@ -133,3 +133,16 @@ def test_a_turn_made_over_sip_appears_live(desk, tab, need, tmp_path, pytestconf
         expect(tab.log.locator(".said")).to_contain_text("the last")
     expect(tab.page.get_by_text("On the line elsewhere")).to_be_hidden()
     assert tab.page.evaluate("probe.played") == []
+
+
+def test_the_page_follows_a_call_that_is_switched_and_hung_up_by_voice(desk, browser, tab, voice):
+    desk.project("garden")
+    desk.chat()
+    tab.open().call()
+    browser.say(tab, voice.say("Switch to garden."))
+    expect(tab.page.get_by_role("heading", name="garden")).to_be_visible()
+    tab.state_is("Speaking")
+    tab.state_is("Listening")
+    browser.say(tab, voice.say("Please hang up."))
+    expect(tab.button("Call")).to_be_visible()
+    assert tab.page.evaluate("probe.microphoneIsFree() && probe.peers.length == 1")

@@ -103,6 +103,7 @@ async function stayOnTheLine(microphone, hangUp) {
       if (droppedAt - connectedAt > STEADY_MS) failures = 0;
       signal("dropped");
       show({ state: "redialling" });
+      update({ speaking: null });
     } catch (error) {
       if (!connectedAt || (error instanceof Refused && error.status < 500)) throw error;
       if (Date.now() - droppedAt > REDIAL_LIMIT_MS) return "The line did not come back. Call again to hear the reply.";
