@@ -127,7 +127,9 @@ def four_calls(options: argparse.Namespace) -> Iterator[Row]:
             medians.append(median)
             yield from rows
     one, four = medians
-    yield Row("Four calls' p50 gap over one's", f"{four / one:.2f}", "at most 1.5", four / one <= 1.5)
+    yield Row(
+        "Four calls' p50 gap over one's", f"{four / one:.2f}", "at most 1.5", four <= 1.5 * one < math.inf
+    )
 
 
 def silent_call(options: argparse.Namespace) -> Iterator[Row]:

@@ -130,11 +130,11 @@ class Soak:
         return list(found.raise_for_status().json()["turns"])
 
     def _last_turn(self, project: str) -> int:
-        return max((turn["id"] for turn in self._latest(project)), default=0)
+        return max((int(turn["id"]) for turn in self._latest(project)), default=0)
 
     async def _turn(self, project: str, after: int, word: str, *states: str, draft: bool = False) -> None:
         def fits(turn: dict[str, Any]) -> bool:
-            is_ours = turn["id"] > after and word in turn["transcript"].lower()
+            is_ours = int(turn["id"]) > after and word in turn["transcript"].lower()
             return is_ours and turn["state"] in states and (draft or not turn["draft"])
 
         await _until(lambda: any(map(fits, self._latest(project))), f"no turn that was {states[0]}")
