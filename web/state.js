@@ -15,7 +15,7 @@ export const app = {
   call: null,
   /** @type {Speaking | null} */
   speaking: null,
-  /** @type {number | null} The turn that the page itself is reading aloud. */
+  /** @type {string | null} The turn that the page itself is reading aloud. */
   reading: null,
   recording: false,
   /** @type {Message[]} */

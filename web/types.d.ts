@@ -25,7 +25,7 @@ interface Chat {
   why_not_commit: string | null;
   why_not_push: string | null;
   /** The last turn that the agent has forgotten. */
-  context_from: number;
+  context_from: string;
   settings: ChatSettings;
   terminal_command?: string;
   behind?: boolean;
@@ -59,7 +59,7 @@ interface Approval {
 }
 
 interface Turn {
-  id: number;
+  id: string;
   turn_id: string | null;
   transcript: string;
   reply: string;
@@ -73,7 +73,7 @@ interface Turn {
 
 /** The part of a turn's reply that is being spoken, in code points. */
 interface Speaking {
-  id: number;
+  id: string;
   start: number;
   end: number;
 }
@@ -87,10 +87,10 @@ interface CallEvent {
 }
 
 type ChatEvent =
-  | { type: "turn"; id: number; turn: Turn }
-  | { type: "text"; id: number; delta: string }
-  | ({ type: "tool"; id: number } & ToolUse)
-  | { type: "removed"; id: number }
+  | { type: "turn"; id: string; turn: Turn }
+  | { type: "text"; id: string; delta: string }
+  | ({ type: "tool"; id: string } & ToolUse)
+  | { type: "removed"; id: string }
   | ({ type: "speaking" } & Speaking)
   | CallEvent
   | { type: "open" | "chat" | "deleted" };

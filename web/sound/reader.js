@@ -48,7 +48,7 @@ function play(url, stop) {
 /**
  * Reads a turn's reply, after any that are before it.
  * @param {string} chatId
- * @param {number} id
+ * @param {string} id
  */
 export function read(chatId, id) {
   const stop = reading.signal;

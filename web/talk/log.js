@@ -14,7 +14,7 @@ import { unsentParts } from "./unsent.js";
 const PAGE = 30;
 
 const earlier = byId("earlier");
-/** @type {Map<number, TurnView>} */
+/** @type {Map<string, TurnView>} */
 const views = new Map();
 /** @type {Set<TurnView>} */
 const stale = new Set();
@@ -29,7 +29,7 @@ function draw() {
   const changed = stale.size > 0;
   for (const view of stale) view.draw();
   stale.clear();
-  const ordered = [...views].sort(([one], [other]) => one - other);
+  const ordered = [...views].sort(([one], [other]) => Number(one) - Number(other));
   const unsent = unsentParts((clientId) => ordered.some(([, view]) => view.turn.turn_id === clientId));
   reconcile(byId("turns"), ordered.map(([id, view]) => [[view.chatId, id], () => view.article]));
   reconcile(byId("unsent"), unsent);
@@ -70,7 +70,7 @@ async function loadLatest(chatId, stop) {
   // Earlier turns stay only if these join up with them.
   const joined = more && views.has(turns[0].id);
   for (const id of views.keys()) {
-    if (!turns.some((turn) => turn.id === id) && !(joined && id < turns[0].id)) views.delete(id);
+    if (!turns.some((turn) => turn.id === id) && !(joined && Number(id) < Number(turns[0].id))) views.delete(id);
   }
   for (const turn of turns) put(chatId, turn);
   if (!joined) earlier.hidden = !more;
@@ -81,7 +81,8 @@ async function loadLatest(chatId, stop) {
 
 async function loadEarlier() {
   const chatId = app.chat?.id ?? "";
-  const { turns, more } = await get(`/api/chats/${chatId}/turns?limit=${PAGE}&before=${Math.min(...views.keys())}`);
+  const oldest = Math.min(...Array.from(views.keys(), Number));
+  const { turns, more } = await get(`/api/chats/${chatId}/turns?limit=${PAGE}&before=${oldest}`);
   if (app.chat?.id !== chatId) return;
   holdingStill(() => {
     for (const turn of turns) put(chatId, turn);
@@ -158,7 +159,7 @@ whenChanged(
 whenChanged(
   () => app.speaking,
   (speaking, over) => {
-    const view = views.get(speaking?.id ?? 0);
+    const view = views.get(speaking?.id ?? "");
     drawSoon([view]);
     over.onabort = () => drawSoon([view]);
   },
