@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import cast
 
 import sipmessage.uri
-from sipmessage import URI, Message, Request, Response, grammar
+from sipmessage import URI, Message, Request, Response
 
 from signaling.sip.flow import Address, Flow, host_port
 
@@ -42,9 +42,12 @@ _PHRASES = {
     501: "Not Implemented",
 }
 
-# The library refuses a host whose last label has a digit, such as mac2, which RFC 3261, 25.1 allows.
+# The library refuses the host mac2, which RFC 3261, 25.1 allows, and some that it does not but PBXs send:
+# an underscore in a host, a bare # or nothing as the user, and base64 in a parameter.
 sipmessage.uri.SIP_URI_PATTERN = re.compile(
-    sipmessage.uri.SIP_URI_PATTERN.pattern.replace(grammar.TOPLABEL, "[A-Za-z][A-Za-z0-9-]*")
+    r"""(?P<scheme>sips?):(?:(?P<user>[^\s"<>:@]*+)(?::(?P<password>[^\s"<>@]*+))?@)?"""
+    r"""(?P<host>[\w.-]++|\[[0-9A-Fa-f:.]++\])(?::(?P<port>[0-9]{1,5}))?(?P<parameters>(?:;[^\s"<>;@]++)*+)$""",
+    re.A,
 )
 
 # Closing marks are optional, so that no input makes these search twice.
