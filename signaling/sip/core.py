@@ -79,15 +79,21 @@ class Core:
         answers: dict[str, Leg] = {}
         wanted = True
 
+        def refused(response: Response) -> None:
+            # A proxy passes a 2xx on even after its own refusal (16.7, step 5).
+            nonlocal wanted
+            wanted = False
+            on_refusal(response)
+
         def on_response(response: Response) -> None:
             if response.code >= 300:
-                return on_refusal(response)
+                return refused(response)
             if leg := answers.get(tag(response, "To")):
                 return leg.acknowledge(response)
             try:
                 dialog = Dialog.calling(invite, response)
             except ValueError:
-                return None if answers else on_refusal(response)
+                return None if answers else refused(response)
             keep = wanted and not answers
             leg = self._leg(dialog, flow, negotiation, party if keep else _Nobody(), credentials)
             self.legs[dialog.id] = answers[dialog.id[2]] = leg
@@ -118,7 +124,8 @@ class Core:
         return Leg(dialog, flow, negotiation, party, self.transactions, self._flow_to, forget, credentials)
 
     def _receive_request(self, request: Request, flow: Flow) -> None:
-        leg = self.legs.get(dialog_id(request))
+        # A CANCEL belongs to a transaction, and has no place in its dialog's sequence (9.2).
+        leg = None if request.method == "CANCEL" else self.legs.get(dialog_id(request))
         try:
             if not leg:
                 self._check_newcomer(request)

@@ -73,3 +73,9 @@ class Clock(Protocol):
     def time(self) -> float: ...
 
     def call_later(self, delay: float, callback: Callable[[], object], /) -> Timer: ...
+
+
+def is_elsewhere(uri: URI, flow: Flow) -> bool:
+    """Whether it is another machine on the internet. A private address may be the peer's, behind its NAT."""
+    host, peer = as_ip(uri.host) or flow.peer[0], flow.peer[0]
+    return host != peer and ip_address(host).is_global and ip_address(peer).is_global

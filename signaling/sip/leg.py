@@ -8,7 +8,7 @@ from sipmessage import URI, Message, Request, Response
 
 from signaling.sip.dialog import Dialog
 from signaling.sip.digest import Credentials
-from signaling.sip.flow import Flow
+from signaling.sip.flow import Flow, is_elsewhere
 from signaling.sip.keys import INFO_TYPES, key_in_info
 from signaling.sip.messages import ALLOW, SDP, Header, RefusedError, content_type, new_response, stamp, values
 from signaling.sip.negotiation import Agreement, Negotiation
@@ -108,6 +108,7 @@ class Leg:
     def answered(self, response: Response, wanted: bool) -> None:
         """Takes the 2xx to our INVITE."""
         self.state, self._may_update = State.UP, "UPDATE" in values(response, "Allow")
+        self._past_proxy = not self.flow.reliable and is_elsewhere(self.dialog.next_hop, self.flow)
         self.acknowledge(response)
         self._timer.accepted(response)
         if not wanted:
@@ -116,7 +117,7 @@ class Leg:
             self._party.began()
 
     def acknowledge(self, response: Response) -> None:
-        """13.2.2.4."""
+        """13.2.2.4, but with no credentials: a proxy passes an ACK on unchecked, proof and all."""
         ack, flow = self.dialog.request("ACK", response.cseq.sequence), self._outlet()
         stamp(ack, flow)
         flow.send(ack)

@@ -6,6 +6,7 @@ import itertools
 import re
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
@@ -13,6 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from signaling.sip import sdp
 from signaling.sip.core import Core
 from signaling.sip.flow import Flow
+from signaling.sip.messages import new_request
 from signaling.sip.negotiation import Negotiation
 from tests.sip.phone import header
 
@@ -261,3 +263,66 @@ def test_a_refresh_that_gets_only_a_provisional_response_is_given_up():
     assert peer.received[-1].startswith("INVITE")
     peer.responds(100, "")
     peer.teardown()
+
+
+def test_a_cancel_that_crosses_the_answer_to_a_reinvite_is_accepted_and_changes_nothing():
+    peer = AnyPeer()
+    peer.acknowledges("", 0)
+    peer.asks("INVITE", OFFER)
+    peer.core.receive(peer.sent[-1].replace(b"INVITE", b"CANCEL"), peer.flow)
+    assert (peer.received[-1][:11], header(peer.received[-1], "CSeq")) == ("SIP/2.0 200", "2 CANCEL")
+    assert "ended" not in peer.calls[0][1]
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "sip:*67#@pbx",
+        "sip:a@my_pbx.lan",
+        "sip:@192.0.2.2",
+        "sip:192.0.2.2;lr;vsf=AA==;ftag=",
+        "tel:+15550100",
+    ],
+)
+def test_the_addresses_that_pbxs_write_are_taken_and_go_back_as_they_came(uri):
+    peer = AnyPeer()
+    invite = peer.sent[0].replace(b"Call-ID: c", b"Call-ID: d").replace(b"sip:b@192.0.2.2", uri.encode())
+    peer.core.receive(invite, peer.flow)
+    assert (peer.received[-1][:11], header(peer.received[-1], "From")) == ("SIP/2.0 200", f"<{uri}>;tag=b")
+
+
+def dialled(trunk, contact, *statuses):
+    """What we send after our INVITE has had these responses, each with the host that it goes to."""
+    sent = []
+
+    def flow_to(host):
+        def write(data, _):
+            sent.append((data.decode(), host))
+
+        return Flow("udp", HERE, (host, 5060), HERE, write)
+
+    core, flow = Core(None, VirtualClock(), lambda uri, _: flow_to(uri.host)), flow_to(trunk)
+    invite = new_request("INVITE", "sip:b@b", "<sip:a@a>;tag=a", "<sip:b@b>", "c", 1)
+    party = SimpleNamespace(agreed=lambda *_: None, began=lambda: None, ended=lambda: None)
+    core.dial(invite, flow, Negotiation(HERE, secure=False), party, lambda _: None, None)
+    echoed = "".join(f"{name}: {header(sent[0][0], name)}\r\n" for name in ("Via", "From", "Call-ID", "CSeq"))
+    for status in statuses:
+        head = f"SIP/2.0 {status} So\r\n{echoed}To: <sip:b@b>;tag={status}\r\nContact: <sip:b@{contact}>"
+        core.receive(f"{head}\r\n\r\n{OFFER}".encode(), flow)
+    return [(text.split()[0], host) for text, host in sent[1:]]
+
+
+def test_a_phone_that_answers_after_its_proxy_has_refused_gets_a_bye():
+    assert [method for method, _ in dialled(THERE[0], THERE[0], 408, 200)] == ["ACK", "ACK", "BYE"]
+
+
+@pytest.mark.parametrize(
+    ("trunk", "contact", "told"),
+    [
+        ("81.2.69.1", "81.2.69.2", "81.2.69.2"),
+        ("81.2.69.1", "10.0.0.2", "81.2.69.1"),
+        ("100.64.0.2", "81.2.69.2", "100.64.0.2"),
+    ],
+)
+def test_our_ack_goes_past_a_balancer_that_steps_aside_but_not_past_a_nat(trunk, contact, told):
+    assert dialled(trunk, contact, 200) == [("ACK", told)]
