@@ -130,6 +130,8 @@ class Exchange:
         """Nothing that a caller is answered before the PIN depends on what they dialled."""
         # A PBX dials our registered contact, and leaves the name that was dialled in the To.
         names = [invite.uri.user, uri_in(invite.headers["To"]).user]
+        if self._trunk.uri and invite.uri.user == self._trunk.uri.user:
+            names.reverse()
 
         def find_chat() -> Chat | None:
             named = (self._chats.for_project(name) for name in names if name)

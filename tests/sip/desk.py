@@ -44,9 +44,11 @@ class FastClock:
 
     def __init__(self, speed):
         self._speed, self._loop = speed, asyncio.get_running_loop()
+        # Moves the time on, but no timer.
+        self.skipped_s = 0
 
     def time(self):
-        return self._loop.time() * self._speed
+        return self._loop.time() * self._speed + self.skipped_s
 
     def call_later(self, delay, callback):
         return self._loop.call_later(delay / self._speed, callback)

@@ -40,14 +40,13 @@ async def test_a_proof_works_once_and_only_from_the_address_that_was_challenged(
 
 
 async def test_guessing_the_password_shuts_out_only_that_address_and_only_for_a_while(tmp_path, phone):
-    async with Desk(tmp_path, speed=200, **DIRECT) as desk:
+    async with Desk(tmp_path, **DIRECT) as desk:
         guesser = phone(desk, host="127.0.0.7")
         for guess in range(door.WRONG_PASSWORDS):
             assert await guesser.call("billing", str(guess)) == 403
         assert await guesser.call("billing") == 403
         assert await phone(desk).call("billing") == 200
-        lifted_at = desk.clock.time() + door.WRONG_PASSWORDS_WITHIN_S
-        await until(lambda: desk.clock.time() > lifted_at)
+        desk.clock.skipped_s = door.WRONG_PASSWORDS_WITHIN_S
         assert await guesser.call("billing") == 200
 
 
@@ -74,6 +73,16 @@ async def test_no_chat_is_touched_before_the_pin_which_works_during_the_prompt(t
         caller.press(f"12*{PIN}#")
         call = await desk.call()
         assert (call.chat.id, call.keys) == ("garden", "")
+
+
+async def test_the_name_that_was_dialled_comes_before_a_project_named_like_our_account(tmp_path, phone):
+    async with Desk(tmp_path, trunk=f"sip:server@127.0.0.1:{free_port()}", **TRUNK) as desk:
+        caller = phone(desk)
+        invitation = caller.invitation
+        caller.invitation = lambda name: invitation(name).replace(f"INVITE sip:{name}", "INVITE sip:server")
+        await caller.call("garden")
+        caller.press(PIN)
+        assert (await desk.call()).chat.id == "garden"
 
 
 async def test_wrong_pins_are_limited_across_calls_and_restarts_but_spare_a_known_caller(
@@ -120,7 +129,7 @@ async def test_half_open_calls_and_media_ports_are_limited(tmp_path, phone):
         proof = authorization(await caller.ask(caller.invitation("billing")), "INVITE", caller.uri)
         return await caller.ask(caller.invitation("billing", proof))
 
-    async with Desk(tmp_path, speed=2, **DIRECT) as desk:
+    async with Desk(tmp_path, **DIRECT) as desk:
         assert [(await status(desk))[8:11] for _ in range(MAX_HALF_OPEN + 1)] == ["200"] * MAX_HALF_OPEN + [
             "486"
         ]
