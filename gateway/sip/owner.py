@@ -14,6 +14,7 @@ from gateway.sip.trunk import Trunk
 from signaling.sip.agent import UserAgent
 from signaling.sip.flow import host_port
 from signaling.sip.line import SipLine
+from signaling.sip.locate import locate
 from signaling.sip.messages import uri_in
 from signaling.sip.registrar import Registrar
 
@@ -82,14 +83,18 @@ class Owner:
 
     async def _dial(self) -> tuple[SipLine, bool]:
         agent, uri, trunk = self.agent, self.uri, self.trunk.uri
-        if uri.user == self.settings.voice_sip_user and (phone := self.registrar.binding):
+        is_softphone = bool(uri.user) and uri.user == self.settings.voice_sip_user
+        if is_softphone and (phone := self.registrar.binding):
             sender = f"sip:orderwire@{host_port(phone.flow.announced)}"
             return agent.dial(phone.contact, str(uri), sender, phone.flow, None), True
         if trunk and uri.host.lower() == trunk.host.lower() and uri.port in (None, trunk.port):
             flow = self.trunk.flow or await agent.transports.reach(trunk)
             sender = str(URI(trunk.scheme, trunk.host, trunk.user or "orderwire"))
             return agent.dial(str(uri), str(uri), sender, flow, self.trunk.credentials), False
+        # Whatever else answers on this machine has proved nothing.
+        if is_softphone and any(map(agent.transports.is_ours, await locate(uri))):
+            raise OSError("the softphone is not registered")
         flow = await agent.transports.reach(uri)
         if flow.peer in (flow.local, flow.announced):
-            raise OSError("the softphone is not registered")
+            raise OSError("VOICE_SIP_OWNER is the gateway's own address")
         return agent.dial(str(uri), str(uri), f"sip:orderwire@{host_port(flow.announced)}", flow, None), False

@@ -79,6 +79,9 @@ class Registration:
             response = await self._send(flow, least_s)
         if response.code < 300 and self._learn_address(flow, response):
             response = await self._send(flow, self._asked_s)
+        if response.code == 408:
+            # A NAT that has forgotten a connection drops its packets, and TCP takes minutes to give up.
+            self._agent.transports.drop(flow)
         if response.code >= 300:
             refused_s = _REFUSED_RETRY_S * (response.code in (401, 403, 407))
             wait_s = min(number(response.headers.get("Retry-After")) or refused_s, 3600)

@@ -83,6 +83,12 @@ class Transports:
             raise ConnectionResetError("the connection was closed")
         return flow
 
+    def drop(self, flow: Flow) -> None:
+        """Closes a connection of ours, so that the next `connect` makes a new one."""
+        for stream in self._dialled.values():
+            if stream.flow is flow:
+                stream.close()
+
     async def reach(self, uri: URI) -> Flow:
         """By the first of its addresses that takes a connection. Raises OSError."""
         *others, last = await locate(uri)
@@ -115,6 +121,14 @@ class Transports:
             if peer == registrar or (ip_address(peer).is_global and ip_address(seen[0]).is_global)
             else local
         )
+
+    def is_ours(self, address: Address) -> bool:
+        """Whether its host is this machine."""
+        try:
+            source = _source_towards(address)
+        except OSError:
+            return False
+        return address[0] in (source, self._network.announced(source, address[0]))
 
     def _read(self, sock: socket.socket) -> None:
         for data, peer in datagrams(sock, MAX_MESSAGE_BYTES + 1):

@@ -14,8 +14,8 @@ from gateway.sip import pin
 from signaling.sip.digest import proof
 from tests.harness.waiting import until
 from tests.sip.desk import DIRECT, Desk
-from tests.sip.phone import PIN
-from tests.sip.ports import free_port, udp
+from tests.sip.phone import PIN, USER
+from tests.sip.ports import drain, free_port, udp
 from tests.sip.sipp import CONTACT, await_bye, expect, response, sdp, verified
 
 OWNER = "+15550100"
@@ -92,6 +92,17 @@ async def test_it_backs_off_while_the_registrar_is_down_and_keeps_the_nat_open_a
             while (data := await loop.sock_recv(registrar, 4096)) in asked_at:
                 pass
             assert data == b"\r\n\r\n"
+
+
+async def test_a_connection_that_has_gone_silent_is_replaced(tmp_path):
+    connections = []
+    async with await asyncio.start_server(lambda *peer: connections.append(peer), "127.0.0.1") as registrar:
+        settings = trunk_at(f"{registrar.sockets[0].getsockname()[1]};transport=tcp")
+        async with Desk(tmp_path, speed=200, **settings):
+            await until(lambda: len(connections) > 1)
+            assert (await connections[0][0].read()).startswith(b"REGISTER")
+        for _, writer in connections:
+            writer.close()
 
 
 async def test_the_trunk_is_found_by_srv_and_the_next_server_is_tried(tmp_path, run_sipp, monkeypatch):
@@ -201,6 +212,14 @@ async def test_an_owner_off_the_trunk_is_dialled_directly_and_nobody_else_ever(t
     async with Desk(tmp_path, **DIRECT) as desk:
         with pytest.raises(SpokenError, match="no number"):
             await desk.exchange.ring(desk.chat)
+
+
+async def test_nothing_else_on_this_machine_is_rung_in_place_of_an_unregistered_softphone(tmp_path):
+    with udp() as other:
+        async with Desk(tmp_path, owner=f"sip:{USER}@127.0.0.1:{other.getsockname()[1]}", **DIRECT) as desk:
+            with pytest.raises(SpokenError):
+                await desk.exchange.ring(desk.chat)
+            assert (desk.status.last_ring, drain(other)) == ("the softphone is not registered", [])
 
 
 @pytest.mark.parametrize(
