@@ -1,5 +1,6 @@
 """The caller's audio: where speech is in it, and what a span of it says."""
 
+import asyncio
 import itertools
 from collections import deque
 from dataclasses import replace
@@ -19,6 +20,8 @@ from signaling.line import FRAME_MS, Pcm
 _KEPT_FRAMES = 90_000 // FRAME_MS
 _LONGEST_JOINED_MS = 6000
 _PERHAPS_ECHO = 0.2
+# What only a second reading makes a request is often half of one, so it waits this long on any machine.
+_DOUBTFUL_REQUEST_S = 0.9
 _HINT = " ".join(EXPECTED)
 
 
@@ -84,6 +87,9 @@ class Listener:
         excerpt = Excerpt(list(itertools.islice(self._moments, first - lead, last)), lead)
         recognition = Recognition(self._models.whisper, self.vocabulary, hint, _is_command, _is_no_request)
 
+        loop = asyncio.get_running_loop()
+        began_s = loop.time()
+
         def begin() -> float:
             audio, likeness = excerpt.for_whisper()
             recognition.begin(audio)
@@ -91,7 +97,10 @@ class Listener:
 
         try:
             likeness = await self._models.listening.run(begin)
-            return Transcribed(span, await recognition.finish(self._models.listening), likeness)
+            text = await recognition.finish(self._models.listening)
+            if _is_no_request(recognition.first_text) and not _is_no_request(text) and not _is_command(text):
+                await asyncio.sleep(began_s + _DOUBTFUL_REQUEST_S - loop.time())
+            return Transcribed(span, text, likeness)
         finally:
             recognition.wanted = False
 

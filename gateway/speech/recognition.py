@@ -42,15 +42,15 @@ class Recognition:
     # Whether the floor would wait after these words, which leaves time for a second reading.
     unhurried: Callable[[str], bool] = lambda _: False
     wanted: bool = True
-    _text: str = ""
+    first_text: str = ""
     _again: Callable[[], str] | None = None
 
     def begin(self, audio: Pcm) -> None:
         first = self.whisper.read(audio, wanted=lambda: self.wanted)
         if first.invented or self.trusted(first.text):
-            self._text = "" if first.invented else first.text
+            self.first_text = "" if first.invented else first.text
             return
-        self._text = self.vocabulary.correct(first.text, self.whisper.is_common)
+        self.first_text = self.vocabulary.correct(first.text, self.whisper.is_common)
         hint = self.hint if self.whisper.hears_english and len(audio) < _HINTED_SAMPLES else ""
         model = self.whisper.second or (self.whisper if hint else None)
         if model and first.sureness < _IN_NOISE.below:
@@ -63,12 +63,12 @@ class Recognition:
                 self._again = partial(self._better, read, first.sureness - doubt.benefit)
 
     async def finish(self, workers: Workers, slack_s: float = 0) -> str:
-        return await workers.run(self._again, slack_s + _SLACK_S) if self._again else self._text
+        return await workers.run(self._again, slack_s + _SLACK_S) if self._again else self.first_text
 
     def _better(self, read: Callable[[], Reading], least_sureness: float) -> str:
         second = read()
         return (
             self.vocabulary.correct(second.text, self.whisper.is_common)
             if second.text and second.sureness > least_sureness
-            else self._text
+            else self.first_text
         )
