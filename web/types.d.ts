@@ -130,11 +130,13 @@ interface Span {
 
 /** What a line needs in order to carry a call. */
 interface Handset {
-  chatId: string;
+  /** Whom it calls, and who calls, as an address's query. */
+  query: string;
   microphone: import("./call/mouthpiece.js").Mouthpiece;
   hangUp: AbortSignal;
   onConnected: (callId: string, earpiece: MediaStreamTrack) => void;
 }
 
-/** "closed" is a hang-up from either side. "lost" is a line that went quiet. */
-type LineEnd = "unreachable" | "closed" | "lost";
+/** "closed" is a hang-up from either side. "lost" is a line that went quiet, perhaps because the word of a
+ * hang-up was lost. "broken" is a WebSocket that failed, which to the gateway looks like a hang-up. */
+type LineEnd = "unreachable" | "closed" | "lost" | "broken";

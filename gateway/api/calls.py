@@ -1,6 +1,7 @@
 """Placing and ending calls. The WebRTC routes are in the manner of WHIP (RFC 9725)."""
 
 import contextlib
+from collections import deque
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -9,13 +10,21 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response, WebSocke
 from gateway.api.chats import find_chat
 from gateway.api.shapes import Ok
 from gateway.call.switchboard import Switchboard
+from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
+from signaling.line import Line
 from signaling.network import Network
 from signaling.webrtc import BadOfferError, WebRtcLine
 from signaling.websocket import WebSocketLine
 
 _SDP = "application/sdp"
 _BUSY = "Every line is taken. Hang one up, or raise VOICE_MAX_CALLS."
+_TAKEN = "Another call has taken over this chat."
+# 4000 and up are the application's own (RFC 6455, 7.4.2).
+_WS_TAKEN = 4409
+_CALLS_REMEMBERED = 1024
+_Caller = Annotated[str, Query(max_length=64, description="Any id, the same for a call and its redials.")]
+_Redial = Annotated[bool, Query(description="Give way to a call that another caller has on the chat.")]
 _PLACING: dict[str, Any] = {
     "openapi_extra": {"requestBody": {"required": True, "content": {_SDP: {"schema": {"type": "string"}}}}},
     "responses": {
@@ -33,6 +42,17 @@ class _Sdp(Response):
 
 def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network]) -> APIRouter:
     routes = APIRouter(prefix="/api")
+    placed: deque[tuple[str, str]] = deque(maxlen=_CALLS_REMEMBERED)
+
+    def taken_from(caller: str, chat: Chat) -> bool:
+        """A caller whose line was down may not have heard that another took over."""
+        latest = chat.call_state
+        return bool(chat.calls and latest and (latest.call, caller) not in placed)
+
+    def connect(line: Line, chat: Chat, caller: str) -> str | None:
+        if call_id := switchboard.connect(line, chat):
+            placed.append((call_id, caller))
+        return call_id
 
     def most_recent_chat_id() -> str:
         if chat := chats.most_recent():
@@ -40,16 +60,20 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
         raise HTTPException(404, "There are no projects. Set DEVELOPER_DIR, or start Orderwire in a repo.")
 
     @routes.post("/calls", status_code=201, response_class=_Sdp, **_PLACING)
-    async def place_call(request: Request, chat: str = "") -> _Sdp:
+    async def place_call(
+        request: Request, chat: str = "", caller: _Caller = "", redial: _Redial = False
+    ) -> _Sdp:
         """Answers a complete SDP offer. Without `chat`, it calls the most recent one."""
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _SDP:
             raise HTTPException(415, f"Send the SDP offer as the body, with Content-Type: {_SDP}.")
         offer = (await request.body()).decode(errors="replace")
         called = find_chat(chats, chat or most_recent_chat_id())
+        if redial and taken_from(caller, called):
+            raise HTTPException(409, _TAKEN)
         line, call_id = WebRtcLine(network()), None
         try:
             answer = await line.answer(offer)
-            call_id = switchboard.connect(line, called)
+            call_id = connect(line, called, caller)
         except BadOfferError as error:
             raise HTTPException(400, str(error)) from error
         finally:
@@ -61,11 +85,18 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
 
     @routes.websocket("/calls/socket")
     async def place_call_by_socket(
-        socket: WebSocket, rate: Annotated[int, Query(ge=8000, le=384_000)], chat: str = ""
+        socket: WebSocket,
+        rate: Annotated[int, Query(ge=8000, le=384_000)],
+        chat: str = "",
+        caller: _Caller = "",
+        redial: _Redial = False,
     ) -> None:
         called, line = find_chat(chats, chat or most_recent_chat_id()), WebSocketLine(socket, rate)
         await socket.accept("orderwire")
-        if connected := switchboard.connect(line, called):
+        if redial and taken_from(caller, called):
+            await socket.close(_WS_TAKEN, _TAKEN)
+            return
+        if connected := connect(line, called, caller):
             with contextlib.suppress(WebSocketDisconnect):
                 await socket.send_json({"call": connected})
             await line.carry()

@@ -2,10 +2,13 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
+from websockets.sync.client import connect
 
 from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
+from tests.harness.gateway import TOKEN
 from tests.harness.scoring import nearly
 from tests.page.desk import eventually
 
@@ -59,6 +62,21 @@ def test_the_newer_tab_takes_over_and_the_older_is_told(desk, tab, new_tab):
     newer.speaks("scripted answer")
     newer.state_is("Listening")
     assert tab.page.evaluate("probe.played") == []
+
+
+@pytest.mark.parametrize("lacking", ["nothing", "RTCPeerConnection"])
+def test_a_redial_gives_way_to_a_call_that_it_had_not_heard_of(desk, tab, lacking):
+    chat = desk.chat()
+    tab.page.add_init_script(f"delete window.{lacking}")
+    tab.page.route("**/events", lambda request: request.abort())
+    tab.open().press("Call")
+    tab.state_is("Listening")
+    url = f"ws://localhost/api/calls/socket?chat={chat}&rate=16000"
+    protocols = ["orderwire", f"token.{TOKEN.encode().hex()}"]
+    with connect(url, sock=desk.connect(), subprotocols=protocols, max_queue=None):
+        expect(tab.alert).to_contain_text("Another call has taken over")
+        assert tab.page.evaluate("probe.microphoneIsFree()") and desk.about(chat)["on_call"]
+    tab.failures_were_expected()
 
 
 def test_drive_mode_and_its_buttons(desk, tab):
@@ -138,6 +156,8 @@ def test_a_turn_made_over_sip_appears_live(desk, tab, need, tmp_path, pytestconf
 def test_the_page_follows_a_call_that_is_switched_and_hung_up_by_voice(desk, browser, tab, voice):
     desk.project("garden")
     desk.chat()
+    # As when the one packet that closes the line is lost.
+    tab.page.add_init_script("RTCDtlsTransport.prototype.addEventListener = () => {}")
     tab.open().call()
     browser.say(tab, voice.say("Switch to garden."))
     expect(tab.page.get_by_role("heading", name="garden")).to_be_visible()

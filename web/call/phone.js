@@ -70,6 +70,7 @@ async function stayOnTheLine(microphone, hangUp) {
     if (state === "moved" && chat) moveTo(chat);
     else if (state !== "moved" && state !== "ended") show({ state });
   });
+  const caller = crypto.randomUUID();
   let [connectedAt, droppedAt, failures] = [0, 0, 0];
 
   /** @param {string} [chatId] */
@@ -94,10 +95,10 @@ async function stayOnTheLine(microphone, hangUp) {
   if (app.call?.chatId) progress.follow(app.call.chatId);
   for (; !hangUp.aborted; await pause(backoffMs(failures++), hangUp)) {
     try {
-      const end = await dial({ chatId: app.call?.chatId ?? "", microphone, hangUp, onConnected });
+      const query = `chat=${app.call?.chatId ?? ""}&caller=${caller}&redial=${connectedAt > 0}`;
+      const end = await dial({ query, microphone, hangUp, onConnected });
       const reason = hangUp.aborted ? "hung_up" : await progress.reason(end === "closed");
-      // To the gateway, a WebSocket that broke looks like a hang-up.
-      const meant = reason && reason in ENDINGS && (reason !== "hung_up" || end === "closed");
+      const meant = reason && reason in ENDINGS && (reason !== "hung_up" || end !== "broken");
       if (hangUp.aborted || meant) return ENDINGS[reason ?? ""];
       droppedAt = Date.now();
       if (droppedAt - connectedAt > STEADY_MS) failures = 0;
@@ -105,6 +106,7 @@ async function stayOnTheLine(microphone, hangUp) {
       show({ state: "redialling" });
       update({ speaking: null });
     } catch (error) {
+      if (error instanceof Refused && error.status === 409) return ENDINGS.taken_over;
       if (!connectedAt || (error instanceof Refused && error.status < 500)) throw error;
       if (Date.now() - droppedAt > REDIAL_LIMIT_MS) return "The line did not come back. Call again to hear the reply.";
       if (failures > 3 && !hangUp.aborted) signal("trying");

@@ -10,7 +10,8 @@ const MAX_LEAD_S = 0.4;
 // On a stalled link, old sound would arrive long after it mattered.
 const MAX_UNSENT_BYTES = 100_000;
 const CONNECT_LIMIT_MS = 10_000;
-const TRY_AGAIN_LATER = 1013;
+/** @type {Record<number, number>} The HTTP status that each closing code stands for. */
+const REFUSALS = { 1013: 503, 4409: 409 };
 
 /**
  * A function that plays 16-bit pieces, one after another.
@@ -37,7 +38,7 @@ function playerInto(audio, output) {
  * @param {Handset} handset
  * @returns {Promise<LineEnd>}
  */
-export async function callBySocket({ chatId, microphone, hangUp, onConnected }) {
+export async function callBySocket({ query, microphone, hangUp, onConnected }) {
   const audio = new AudioContext();
   const over = new AbortController();
   try {
@@ -54,7 +55,7 @@ export async function callBySocket({ chatId, microphone, hangUp, onConnected }) 
 
     // A page cannot set a WebSocket's headers, and an address may be logged, so the token goes as a protocol.
     const hex = Array.from(token(), (letter) => letter.charCodeAt(0).toString(16)).join("");
-    const url = `/api/calls/socket?chat=${chatId}&rate=${audio.sampleRate}`;
+    const url = `/api/calls/socket?${query}&rate=${audio.sampleRate}`;
     const socket = new WebSocket(url, ["orderwire", `token.${hex}`]);
     socket.binaryType = "arraybuffer";
     onAbort(over.signal, () => socket.close(hangUp.aborted ? 1000 : undefined));
@@ -69,11 +70,11 @@ export async function callBySocket({ chatId, microphone, hangUp, onConnected }) 
         if (arrived++) return play(data);
         clearTimeout(giveUp);
         onConnected(JSON.parse(data).call, output.stream.getAudioTracks()[0]);
-        watchForQuiet(() => arrived, over.signal, () => resolve("lost"));
+        watchForQuiet(() => arrived, over.signal, () => resolve("broken"));
       };
       socket.onclose = ({ code, reason }) => {
-        if (code === TRY_AGAIN_LATER) reject(new Refused(503, reason));
-        else resolve(!arrived ? "unreachable" : code === 1000 ? "closed" : "lost");
+        if (code in REFUSALS) reject(new Refused(REFUSALS[code], reason));
+        else resolve(!arrived ? "unreachable" : code === 1000 ? "closed" : "broken");
       };
     });
   } finally {

@@ -25,7 +25,7 @@ async function packetsOf(receiver) {
  * @param {RTCIceServer[]} iceServers
  * @returns {Promise<LineEnd>}
  */
-export async function callByWebRtc({ chatId, microphone, hangUp, onConnected }, iceServers) {
+export async function callByWebRtc({ query, microphone, hangUp, onConnected }, iceServers) {
   if (!globalThis.RTCPeerConnection) return "unreachable";
   const peer = new RTCPeerConnection({ iceServers });
   const over = new AbortController();
@@ -44,7 +44,7 @@ export async function callByWebRtc({ chatId, microphone, hangUp, onConnected }, 
     await peer.setLocalDescription();
     if (!(await reachable) || hangUp.aborted) return end;
 
-    const answer = await request(`/api/calls?chat=${chatId}`, {
+    const answer = await request(`/api/calls?${query}`, {
       method: "POST",
       headers: { "Content-Type": "application/sdp" },
       body: peer.localDescription?.sdp,
