@@ -24,6 +24,7 @@ LAYOUTS = {
     "```py\nstill = writing": [("", "pystill = writing")],
     "a | b\n--|--\n1 \\| 2 | 3": [("table", "a  b1 | 2  3")],
     "```\nrm \u202etxt\n```": [("", "coderm ⟨U+202E⟩txt")],
+    "```\na\u2028b\U000e0041\u061c\r\r\nc\n```": [("", "codea⟨U+2028⟩b⟨U+E0041⟩⟨U+061C⟩⟨U+000D⟩\r\nc")],
     "*a " * 20_000: [("paragraph", "*a " * 20_000)],
 }
 
@@ -89,10 +90,12 @@ def test_approvals_are_tapped(desk, tab):
     desk.model.answers(Answer(tool="bash", arguments=command), Answer(tool="edit", arguments=edit), "Done.")
     tab.open().type("Change it")
     expect(tab.page.get_by_role("group", name="Run a command")).to_contain_text("touch made")
+    expect(tab.button("Allow all edits for this task")).to_have_count(0)
     tab.press("Refuse")
     card = tab.page.get_by_role("group", name="Edit a file")
     expect(card.locator("del, ins")).to_have_text(["-DELAY_S = 2", "+DELAY_S = 3"])
     assert (desk.project("billing") / "retry.py").read_text() == "DELAY_S = 2\n"
+    expect(tab.button("Allow all edits for this task")).to_be_visible()
     tab.press("Approve")
     expect(tab.log.locator(".reply")).to_have_text("Done.")
     expect(tab.log.locator(".decided summary")).to_have_text(["Refusedtouch made", "Approvedretry.py"])
@@ -144,6 +147,21 @@ def test_a_recording_that_is_cut_off_is_kept_and_waits(desk, tab):
     assert desk.gateway.turns(chat) == []
     tab.press("Send it")
     eventually(lambda: desk.gateway.turns(chat))
+
+    tab.button("Hold to talk").press("Enter")
+    recorded_for(tab, 1)
+    tab.press("Drive mode")
+    tab.until("probe.microphoneIsFree()")
+    tab.press("Leave drive mode")
+    expect(tab.log).to_contain_text("The recording was cut off")
+
+    # The space bar is let go in another window. Its next press is an ordinary one.
+    tab.button("Hold to talk").focus()
+    tab.page.keyboard.down("Space")
+    tab.page.evaluate("dispatchEvent(new Event('blur'))")
+    tab.until("probe.microphones.length == 2 && probe.microphoneIsFree()")
+    tab.button("Keyboard").press("Space")
+    expect(tab.page.get_by_label("Message")).to_be_visible()
 
 
 def test_a_message_whose_answer_is_lost_runs_once(desk, tab):

@@ -5,11 +5,12 @@ import { announce, button, tell } from "../notice.js";
 import { pause } from "../timers.js";
 
 // These are invisible or reorder their neighbours, so that code could read as something that it is not.
-const DECEPTIVE = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]|\r(?!$)/gm;
+// The two joiners are part of ordinary Persian, Indic scripts and emoji.
+const DECEPTIVE = /(?![\t\n\u200c\u200d]|\r\n|\r$)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 /** @param {string} text */
 export const unmasked = (text) =>
-  text.replace(DECEPTIVE, (sign) => `⟨U+${sign.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}⟩`);
+  text.replace(DECEPTIVE, (sign) => `⟨U+${sign.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`);
 
 /**
  * @param {string} label

@@ -3,7 +3,7 @@
 import { byId, setText } from "../dom.js";
 import { announce, clearNotice, report } from "../notice.js";
 import { allowReading } from "../sound/reader.js";
-import { app, update, watch } from "../state.js";
+import { app, update, watch, whenChanged } from "../state.js";
 import { every } from "../timers.js";
 import { post } from "./outbox.js";
 import { record } from "./recording.js";
@@ -108,9 +108,14 @@ addEventListener("keyup", (event) => {
   release("send");
 });
 // The key's release would go to another window, and leave the microphone open.
-addEventListener("blur", () => bySpace && release("cut"));
-
-watch(() => {
-  hold.disabled = !app.chat;
-  if (document.hidden) release("cut");
+addEventListener("blur", () => {
+  if (bySpace) release("cut");
+  bySpace = false;
 });
+
+watch(() => (hold.disabled = !app.chat));
+// The microphone is never open behind a screen that does not show it.
+whenChanged(
+  () => !document.hidden && app.screen === "talk" && app.chat?.id,
+  () => release("cut"),
+);
