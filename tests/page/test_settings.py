@@ -43,8 +43,14 @@ def test_each_setting_is_saved(desk, tab):
     tab.press("Preview the voice")
     tab.until("probe.played.length == 1")
     field("Microphone").select_option("Fake Audio Input 2")
-    tab.press("Back", "Call")
+    late, previewing = [], tab.page.locator("#preview[aria-busy]")
+    expect(previewing).to_have_count(0)
+    tab.page.route("**/voices/preview", lambda request: late.append(request))
+    tab.press("Preview the voice", "Back", "Call")
     assert tab.until("probe.microphones[0]?.label") == "Fake Audio Input 2"
+    late[0].continue_()
+    expect(previewing).to_have_count(0)
+    assert tab.page.evaluate("probe.played.length") == 1, "A late sample does not talk over the call."
 
 
 def test_commit_and_push_say_why_not(desk, tab):

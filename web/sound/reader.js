@@ -72,6 +72,8 @@ export function read(chatId, id) {
 
 /** @param {string} url */
 export async function playSample(url) {
+  // A call may have begun while the sample was being made.
+  if (mustBeSilent()) return;
   hush();
   await play(url, reading.signal);
 }
