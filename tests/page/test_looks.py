@@ -73,7 +73,6 @@ def axe():
 @pytest.fixture
 def look(tab, axe):
     page, turns = tab.page, itertools.cycle(["light", "dark"])
-    page.emulate_media(reduced_motion="reduce")
 
     def look(name, wide=False):
         """A narrow screen is the harder one, so only some are checked wide."""
@@ -109,7 +108,8 @@ def test_the_first_run(desk, tab, look):
     look("no-turns")
     tab.page.context.clear_permissions()
     tab.press("Call")
-    expect(tab.alert).to_contain_text("microphone")
+    expect(tab.alert).to_contain_text("The microphone is blocked. Allow it")
+    expect(tab.button("Call")).to_be_focused()
     look("blocked")
 
 
@@ -183,7 +183,7 @@ def test_work_chats_and_settings(desk, tab, look):
 
 
 def test_a_call_and_drive_mode(desk, tab, look):
-    chat = desk.chat()
+    chat = desk.chat(edit_mode=True)
     desk.chat("storefront")
     desk.terminal_session("infra", "Why does the nightly backup time out?", age_s=90_000)
     desk.terminal_session("storefront", "Move the cart to the new checkout API", age_s=5400)
@@ -195,14 +195,29 @@ def test_a_call_and_drive_mode(desk, tab, look):
     look("drive-listening", wide=True)
     tab.press("Mute")
     look("drive-muted")
-    tab.press("Unmute", "Leave drive mode")
+    tab.press("Unmute")
+    place = tab.button("Mute").bounding_box()
+    tab.page.context.grant_permissions([])
+    tab.page.context.clear_permissions()
+    tab.state_is("No microphone")
+    assert tab.button("Mute").bounding_box() == place, "No banner moves the target."
+    look("drive-no-microphone")
+    tab.page.context.grant_permissions(["microphone"])
+    tab.state_is("Listening")
+    tab.press("Leave drive mode")
     look("listening")
     asked = []
-    desk.model.script = lambda _: eventually(lambda: asked, 100) and LONG
+    command = Answer(tool="bash", arguments={"command": "ls"})
+    desk.model.script = lambda _: LONG if asked else eventually(lambda: asked, 100) and command
     desk.ask(chat, "Where should a limit go?")
     tab.state_is("Thinking")
     look("thinking")
+    tab.press("Drive mode")
+    look("drive-thinking")
     asked.append(True)
+    tab.state_is("Needs approval")
+    look("drive-approval")
+    tab.press("Leave drive mode", "Refuse")
     expect(tab.page.locator("mark")).to_be_visible()
     look("speaking")
     tab.press("Drive mode")
