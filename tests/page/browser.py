@@ -19,6 +19,8 @@ from tests.page.network import Machine
 CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
 PROBES = Path(__file__).with_name("probes.js")
 PATIENCE_MS = 30_000
+# Each profile would start renderers for an address bar that nobody sees, and a spare one.
+UNUSED = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess"
 
 
 class Tab:
@@ -91,7 +93,9 @@ class Chromium:
         self, playwright: Playwright, program: str, machine: Machine, folder: Path, *flags: str
     ) -> None:
         self._microphone, launcher = folder / "microphone.wav", folder / "chromium"
-        launcher.write_text(f'#!/bin/sh\nexec {shlex.join([*machine.prefix, program])} "$@"\n')
+        # A second --disable-features would replace Playwright's own.
+        arguments = f'"${{@/#--disable-features=/--disable-features={UNUSED},}}"'
+        launcher.write_text(f"#!/bin/bash\nexec {shlex.join([*machine.prefix, program])} {arguments}\n")
         launcher.chmod(0o700)
         self.will_say()
         self._browser = playwright.chromium.launch(

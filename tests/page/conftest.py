@@ -10,6 +10,9 @@ from playwright.sync_api import sync_playwright
 from tests.page.browser import CHROMIUM, Chromium, Tab
 from tests.page.desk import desk_in
 
+# A service worker fetches the whole page again, and animations are drawn in software.
+CHEAP = {"service_workers": "block", "reduced_motion": "reduce"}
+
 
 @pytest.fixture(scope="package")
 def chromium_program():
@@ -78,7 +81,7 @@ def new_tab(desk, browser):
     with contextlib.ExitStack() as profiles:
 
         def new(**options):
-            tabs.append(Tab(profiles.enter_context(browser.profile(**options)).new_page()))
+            tabs.append(Tab(profiles.enter_context(browser.profile(**CHEAP | options)).new_page()))
             return tabs[-1]
 
         yield new

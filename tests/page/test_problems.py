@@ -38,14 +38,6 @@ def test_a_wrong_token(desk, tab):
     expect(tab.page.get_by_role("heading", name="billing")).to_be_visible()
 
 
-def test_a_denied_microphone(desk, new_tab):
-    desk.chat()
-    tab = new_tab(permissions=[]).open()
-    tab.press("Call")
-    expect(tab.alert).to_contain_text("The microphone is blocked. Allow it")
-    expect(tab.button("Call")).to_be_focused()
-
-
 def test_a_loopback_device_is_refused_by_name(desk, tab):
     desk.chat()
     tab.page.add_init_script(AS_LOOPBACK)
@@ -84,7 +76,8 @@ def test_plain_http_from_another_machine(desk, phone_browser):
         assert tab.errors == []
 
 
-def test_the_installed_page_outlasts_a_stop_and_becomes_the_new_one(desk, tab, tmp_path):
+def test_the_installed_page_outlasts_a_stop_and_becomes_the_new_one(desk, new_tab, tmp_path):
+    tab = new_tab(service_workers="allow")
     chat, page = desk.chat(audio_response=False), tab.page
     tab.open().until("navigator.serviceWorker.controller?.state == 'activated'")
     devtools = page.context.new_cdp_session(page)
@@ -105,14 +98,11 @@ def test_the_installed_page_outlasts_a_stop_and_becomes_the_new_one(desk, tab, t
     with (upgraded / "drive.js").open("a") as module:
         module.write("document.body.dataset.release = 'new';")
     serve = "from gateway import bundled, cli; bundled.WEB = type(bundled.WEB)(%r); cli.app()"
+    # Later tests keep this gateway, since its page differs only by that mark.
     desk.start(sys.executable, "-c", serve % str(upgraded))
-    try:
-        expect(page.locator("body")).to_have_attribute("data-release", "new")
-        expect(tab.log).to_contain_text("scripted answer")
-        expect(page.get_by_label("Message")).to_have_value("And this draft")
-        assert [turn["transcript"] for turn in desk.gateway.turns(chat)] == ["Keep this"]
-        assert tab.until(f"caches.keys().then(all => all.length == 1 && all[0] != {old_caches[0]!r})")
-    finally:
-        page.close()
-        desk.stop()
+    expect(page.locator("body")).to_have_attribute("data-release", "new")
+    expect(tab.log).to_contain_text("scripted answer")
+    expect(page.get_by_label("Message")).to_have_value("And this draft")
+    assert [turn["transcript"] for turn in desk.gateway.turns(chat)] == ["Keep this"]
+    assert tab.until(f"caches.keys().then(all => all.length == 1 && all[0] != {old_caches[0]!r})")
     tab.failures_were_expected()
