@@ -2,9 +2,11 @@
 
 import asyncio
 import subprocess
+import time
 
 import pytest
 
+from signaling.line import RATE
 from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
@@ -13,9 +15,15 @@ from tests.harness.scoring import nearly
 from tests.harness.scripted_model import ScriptedModel
 from tests.harness.waiting import until
 from tests.sip.baresip import CODECS, Baresip
-from tests.sip.phone import PASSWORD, SOFTPHONE, USER, sip_port
+from tests.sip.phone import PASSWORD, SOFTPHONE, USER, dial, sip_port
 
 PROJECTS = dict(zip(CODECS, ("billing", "weather", "garden", "kitchen"), strict=True))
+
+
+def script(prompt):
+    if "branch" in prompt.question.lower():
+        return "That takes a long time to explain, so please bear with me. " * 12
+    return answer_from_git_log(prompt)
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +38,7 @@ def gateway(tmp_path_factory):
         "VOICE_LOG_LEVEL": "debug",
     }
     with ScriptedModel() as model:
-        model.script = answer_from_git_log
+        model.script = script
         model.configure_pi(home / "pi")
         with Gateway(home, PI_CODING_AGENT_DIR=str(home / "pi"), **settings) as running:
             yield running
@@ -49,17 +57,19 @@ async def test_a_question_is_answered_in_every_codec(gateway, whisper, tmp_path,
     options = "regint=0;mediaenc=srtp-mand" if transport == "tls" else "regint=0"
 
     async def call(codec, project):
-        trusted = gateway.home / "state/sip-cert.pem"
+        trusted, chat = gateway.home / "state/sip-cert.pem", gateway.open_chat(project)
+        earlier = len(gateway.turns(chat))
         async with Baresip(tmp_path / codec, account(gateway, transport, options), codec, trusted) as phone:
             await phone.dial(
                 f"sip:{project.title()}@127.0.0.1:{sip_port(gateway, transport)};transport={transport}"
             )
-            await phone.hears(whisper, project)
+            # The question's turn shows the project too, so Whisper need not read each greeting.
+            await (phone.hears(whisper, project) if transport == "udp" else phone.hear())
             phone.say(recording("last_commit"))
             await phone.hears(whisper, ANSWER)
         assert f"Set audio decoder: {CODECS[codec][0]}" in phone.log
         assert ("SRTP is Enabled" in phone.log) == (transport == "tls")
-        question = gateway.turns(gateway.open_chat(project))[-1]["transcript"]
+        question = gateway.turns(chat)[earlier:][-1]["transcript"]
         assert nearly("what changed in the last commit", question)
 
     async with asyncio.TaskGroup() as calls:
@@ -84,3 +94,17 @@ async def test_a_registered_softphone_is_rung_and_its_keys_work(gateway, whisper
         phone.command("sndcode", "#")
         await phone.hears(whisper, ANSWER)
     await until(lambda: not gateway.http.get("/api/sip").json()["softphone_registered"])
+
+
+async def test_the_star_key_stops_a_reply(gateway):
+    chat = gateway.open_chat("kitchen")
+    async with dial(sip_port(gateway), "kitchen") as phone:
+        await phone.hear(0)
+        await phone.say(recording("which_branch"))
+        await until(lambda: "bear with me" in str(gateway.turns(chat)[-1:]))
+        began_at = await phone.hear_start(time.monotonic())
+        phone.press("*")
+        # The whole reply takes over 30 s.
+        assert len(await phone.hear(began_at)) < 10 * RATE
+        await until(lambda: gateway.turns(chat)[-1]["heard"] is not None)
+        assert not phone.hung_up
