@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import contextlib
 import math
+import signal
 import sys
 import tempfile
 import time
@@ -16,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks import sip_gateway
 from benchmarks.clips import Clip, requests
 from benchmarks.gap import REPLIES, Exchange, exchange
 from gateway.replay.acoustics import Acoustics
@@ -24,7 +26,7 @@ from gateway.speech.whisper import Whisper, WhisperSetup
 from gateway.speech.whisper_files import whisper_folder
 from signaling.sip.transactions import TIMEOUT_S
 from tests.harness import caller as webrtc
-from tests.harness.gateway import ORDERWIRE, Gateway
+from tests.harness.gateway import Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scoring import word_errors
 from tests.harness.scripted_model import Answer, ScriptedModel
@@ -36,9 +38,9 @@ _PROJECTS = ("billing", "garden", "weather")
 _REPLY = Answer("That is noted in the file.", words_per_s=60)
 # A hybrid at the far end returns our voice unchanged but for its level: 6, 12 and 20 dB down.
 _ECHOES = [Echo(gain=0.5, delay_ms=60), Echo(gain=0.25, delay_ms=250), Echo(gain=0.1, delay_ms=500)]
-# Enough for the models to have loaded, and for the garbage between collections to reach its peak.
+# Enough for the models to have loaded, and for every worker to have run them.
 _WARM_UP_CALLS = 200
-# The allocator keeps some memory, and asyncio adds threads to its pool on demand.
+# The heap fragments, and asyncio adds threads to its pool on demand.
 _SLACK = {"MiB": 20, "threads": 4}
 
 
@@ -96,21 +98,28 @@ class Rows:
         return not extra and not cut
 
     async def calls(self) -> bool:
-        """Each proves the password, gets through to a chat, and echoes its RTP for 200 ms."""
+        """Each proves the password, gets through to a chat, and echoes its RTP for 200 ms.
+
+        A stall of a second fails some: they pile up, and are rightly told busy or taken over by the next.
+        """
         for project in _PROJECTS:
             async with phone.dial(self._port, project) as caller:
                 await caller.hear(0)
         await self._many(_WARM_UP_CALLS)
+        await self._tidy()
         before, began = self._held(), self._gateway.log.count("A call began")
         passed = await self._many(self._calls)
         began = self._gateway.log.count("A call began") - began
         with contextlib.suppress(TimeoutError):
             await until(lambda: not self._held()["transactions"], TIMEOUT_S + 5)
+        untidy_mib = self._held()["MiB"]
+        await self._tidy()
         after = self._held()
         print(
             f"Of {self._calls} SIPp calls, {began} reached a chat, and {'none' if passed else 'some'} failed"
         )
         print("Before and after:", ", ".join(f"{name} {before[name]} and {after[name]}" for name in before))
+        print(f"Memory is counted after a full collection. Before the last one it was {untidy_mib} MiB")
         allowed = {name: held + _SLACK.get(name, 0) for name, held in before.items()}
         allowed |= {"dialogs": 0, "transactions": 0}
         return passed and began >= 0.99 * self._calls and all(after[name] <= allowed[name] for name in after)
@@ -133,6 +142,11 @@ class Rows:
                 return False
         await asyncio.sleep(1)
         return True
+
+    async def _tidy(self) -> None:
+        done = self._gateway.log.count(sip_gateway.TIDIED)
+        self._gateway.process.send_signal(signal.SIGUSR1)
+        await until(lambda: self._gateway.log.count(sip_gateway.TIDIED) > done)
 
     def _held(self) -> dict[str, int]:
         process, status = psutil.Process(self._gateway.process.pid), self._gateway.http.get("/api/sip").json()
@@ -168,7 +182,7 @@ def _gateway() -> Iterator[tuple[Gateway, ScriptedModel]]:
             make_repo(home / "projects" / project)
         model.configure_pi(home / "pi")
         settings = phone.SOFTPHONE | {"PI_CODING_AGENT_DIR": str(home / "pi"), "VOICE_MAX_CALLS": "8"}
-        with Gateway(home, (ORDERWIRE,), **settings) as gateway:
+        with Gateway(home, (sys.executable, "-P", sip_gateway.__file__), **settings) as gateway:
             yield gateway, model
 
 
