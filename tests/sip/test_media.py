@@ -74,7 +74,7 @@ async def test_the_habits_of_trunks_lose_no_audio_and_no_key(trunk):
 
     async def carries(hz, packet_ms=20):
         await sender.play(tone(hz, 9600), packet_ms)
-        await until(lambda: sum(pitch(frame) == hz for frame in call.frames) >= 27, 3)
+        await until(lambda: sum(pitch(frame) == hz for frame in call.frames) >= 27)
 
     await carries(500, packet_ms=30)
     peer.nudge()

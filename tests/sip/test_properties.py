@@ -238,7 +238,7 @@ class AnyPeer(RuleBasedStateMachine):
 
 
 TestAnyPeer = AnyPeer.TestCase
-TestAnyPeer.settings = settings(SEEDED, stateful_step_count=25)
+TestAnyPeer.settings = settings(SEEDED, max_examples=80, stateful_step_count=25)
 
 
 def test_an_answer_is_repeated_on_the_schedule_of_rfc_3261():

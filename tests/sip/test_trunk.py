@@ -128,11 +128,11 @@ async def test_the_trunk_is_found_by_srv_and_the_next_server_is_tried(tmp_path, 
 
 
 @contextlib.asynccontextmanager
-async def ringing(tmp_path, run_sipp, steps, speed=1, **more):
+async def ringing(tmp_path, run_sipp, steps, **more):
     """Gives the desk once the outcome is known."""
     async with (
         run_sipp(steps) as peer,
-        Desk(tmp_path, speed, **trunk_at(peer.port, trunk_register=False, **more)) as desk,
+        Desk(tmp_path, **trunk_at(peer.port, trunk_register=False, **more)) as desk,
     ):
         await desk.exchange.ring(desk.chat)
         await until(lambda: desk.status.last_ring != "ringing")
@@ -172,7 +172,8 @@ async def test_no_redirect_is_followed_and_no_foreign_challenge_answered(
         assert desk.status.last_ring == outcome
 
 
-async def test_a_phone_that_answers_as_we_give_up_gets_a_bye(tmp_path, run_sipp):
+async def test_a_phone_that_answers_as_we_give_up_gets_a_bye(tmp_path, run_sipp, monkeypatch):
+    monkeypatch.setattr("gateway.sip.owner._RING_LIMIT_S", 0.1)
     invited = expect("INVITE").replace(
         "<action>", '<action><ereg regexp=".*" search_in="hdr" header="CSeq:" assign_to="cseq"/>'
     )
@@ -186,7 +187,7 @@ async def test_a_phone_that_answers_as_we_give_up_gets_a_bye(tmp_path, run_sipp)
         expect("ACK"),
         *await_bye(),
     ]
-    async with ringing(tmp_path, run_sipp, steps, speed=40) as desk:
+    async with ringing(tmp_path, run_sipp, steps) as desk:
         assert (desk.status.last_ring, desk.said) == ("no answer", [])
 
 
