@@ -32,7 +32,10 @@ def udp(host: str = "127.0.0.1", port: int = 0) -> socket.socket:
 
 
 def is_listening(pid: int, port: int) -> bool:
-    return any(each.laddr and each.laddr.port == port for each in psutil.Process(pid).net_connections())
+    """A short scenario may be over before its process is first looked at."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return any(each.laddr and each.laddr.port == port for each in psutil.Process(pid).net_connections())
+    return False
 
 
 def drain(sock: socket.socket) -> list[bytes]:
