@@ -102,3 +102,19 @@ def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and session.config.getoption("--no-skips"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+# Each of these shares its gateway and browsers, so it stays on one worker.
+_KEPT_TOGETHER = ("page", "talk")
+# The slow ones start first, so that no worker is left with one at the end.
+_SLOWEST_FIRST = ("page", "talk", "sip", "replay", "calls", "agents")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        folder = item.path.parent.name
+        group = folder if folder in _KEPT_TOGETHER else f"{folder}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+    rank = {folder: number for number, folder in enumerate(_SLOWEST_FIRST)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(rank)))
