@@ -39,7 +39,7 @@ async def test_a_change_waits_across_a_hang_up_and_a_key_approves_it(gateway, mo
 async def test_a_reply_that_a_tunnel_swallowed_goes_on_from_the_last_sentence_that_arrived(
     gateway, model, whisper
 ):
-    model.answers("The morning was fine. The second part of the day brought heavy rain. It was cold at night.")
+    model.answers("The morning was fine. The second part of the day brought heavy rain. It was cold.")
     chat = gateway.open_chat("billing")
     async with dial(gateway.url) as caller:
         await caller.hear(0, quiet_s=0.7)

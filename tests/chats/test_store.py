@@ -12,7 +12,7 @@ def test_a_first_version_database_is_backed_up_and_opens_whole(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "db")) as old:
         old.executescript(f"""PRAGMA journal_mode=WAL; {MIGRATIONS[0]}; PRAGMA user_version=1;
             INSERT INTO chats VALUES ('c', 'billing', '/billing', 'pi', 's', 1, 2);
-            INSERT INTO turns VALUES (1, 'c', 'Why?', 'done', 0, 'Because. So.', 'Because.', '', '{{"model": 9}}', 3);
+            INSERT INTO turns VALUES (1, 'c', 'Why?', 'done', 0, 'A. B.', 'A.', '', '{{"model": 9}}', 3);
             INSERT INTO turns VALUES (2, 'c', 'And', 'unfinished', 0, '', NULL, '', '{{}}', 4);
             INSERT INTO turns VALUES (3, 'c', 'Next?', 'waiting', 0, '', NULL, '', '{{}}', 5);""")
         dump = list(old.iterdump())
@@ -20,7 +20,7 @@ def test_a_first_version_database_is_backed_up_and_opens_whole(tmp_path):
         (chat,), (first, second, third) = store.chats(), store.turns("c")
         assert (chat.id, chat.session_id, chat.settings, chat.origin) == ("c", "s", {}, None)
         assert store.default_chat("billing", "/billing") == chat
-        assert (first.reply, first.heard, first.stages_ms) == ("Because. So.", "Because.", {"model": 9})
+        assert (first.reply, first.heard, first.stages_ms) == ("A. B.", "A.", {"model": 9})
         assert (second.state, third.transcript) == (State.UNFINISHED, "Next?")
         assert [[turn.id for turn in turns] for turns in (store.in_context("c", 9), store.open_turns())] == [
             [1],
