@@ -35,7 +35,9 @@ async def test_a_withdrawn_draft_is_forgotten_and_wrote_nothing(pi, model, proje
         await asyncio.wait([draft])
         model.script = lambda _: "Fine."
         assert await ask(pi, 2 * step + 1, "Save a note, no, don't", after_turn=1) == "Fine."
-        assert model.prompts[-1].texts("user") == ["Hello", "Save a note, no, don't"]
+        # The draft's own request can reach the model later still.
+        whole = [prompt for prompt in model.prompts if prompt.question.endswith("don't")]
+        assert [prompt.texts("user") for prompt in whole] == [["Hello", "Save a note, no, don't"]] * step
         assert not (project / "docs").exists()
 
 

@@ -144,6 +144,7 @@ async def test_ended_and_dropped_calls_free_everything(gateway):
 
     before, after = await calls(3), await calls(12)
     assert list(after[:2]) == [0, 1]
-    assert after[2] <= before[2]
+    # asyncio's pool grows to what has run at once, which is three jobs as a call begins. A leak would be 12.
+    assert after[2] <= before[2] + 3
     assert after[3] < 1.1 * before[3]
     assert "Traceback" not in gateway.log

@@ -75,7 +75,8 @@ async def test_a_withdrawn_draft_gives_way_to_the_whole_request(chats, chat, sto
         chat.submit("Look at this", replaces=draft)
         await until(lambda: not chat.queue)
     assert record(store, chat) == [("Look at this", State.DONE, "This is the scripted answer.")]
-    assert model.prompts[-1].texts("user", "assistant") == ["Look at this"]
+    (whole,) = (prompt for prompt in model.prompts if prompt.question != "Look")
+    assert whole.texts("user", "assistant") == ["Look at this"]
 
 
 async def test_an_empty_reply_and_a_lost_folder_are_each_a_sentence(chats, chat, store, model, home):

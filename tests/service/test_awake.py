@@ -34,6 +34,8 @@ async def test_sleep_is_held_off_only_while_there_is_work(holder, refusal):
     await until(lambda: not held.exists())
     work.append("a task")
     await until(held.exists)
+    # A holder that is cancelled while it starts is killed, and the stand-in then cannot remove its file.
+    await asyncio.sleep(0.3)
     task.cancel()
     await asyncio.wait([task])
     assert not held.exists()

@@ -32,11 +32,13 @@ async def test_a_trouble_over_http(shared, name):
     # Google's stand-in shows exactly what was said.
     reply = await client.say(f"Try {name}.", tts_provider="google", chunked_audio="true")
     heard_s = len(client.hear(reply)) / RATE
-    assert heard_s == pytest.approx(len("".join(shared.google.texts)) * CHARACTER_S, abs=0.2)
+    # An earlier test may have left a voice that is still being probed.
+    said = [text for text in shared.google.texts if text != "Hi."]
+    assert heard_s == pytest.approx(len("".join(said)) * CHARACTER_S, abs=0.2)
     turn = client.turns()[-1]
-    check(trouble, shared.google.texts, turn["failed"], turn["detail"])
+    check(trouble, said, turn["failed"], turn["detail"])
     assert reply["failed"] == trouble.failed
-    assert " ".join(shared.google.texts).endswith(reply["spoken_notice"] if trouble.failed else ".")
+    assert " ".join(said).endswith(reply["spoken_notice"] if trouble.failed else ".")
     assert (await client.say("And now?", audio_response="false"))["reply"] == "All is well."
     remembered = "They asked about" if name == "compaction" else f"Remember {name}."
     assert remembered in " ".join(shared.model.prompts[-1].texts("user"))
