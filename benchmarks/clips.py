@@ -11,6 +11,7 @@ import numpy as np
 from faster_whisper import decode_audio
 from faster_whisper.vad import VadOptions, get_speech_timestamps
 
+from gateway.floor.commands import order_in
 from gateway.speech.voice import Voice
 from gateway.speech.voice_files import voice_folder
 from signaling.line import RATE, Pcm
@@ -113,6 +114,7 @@ def long_requests() -> list[Clip]:
 
 
 def requests() -> list[Clip]:
-    """40 questions and commands, in a fixed shuffled order."""
+    """Questions and commands for the agent, in a fixed shuffled order. Orderwire would obey some itself."""
     clips = recorded_questions() + synthetic(_CODE_REQUESTS)
-    return [clips[index] for index in np.random.default_rng(0).permutation(len(clips))]
+    shuffled = (clips[index] for index in np.random.default_rng(0).permutation(len(clips)))
+    return [clip for clip in shuffled if not order_in(clip.text)]

@@ -189,7 +189,7 @@ def _gateway() -> Iterator[tuple[Gateway, ScriptedModel]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=ROWS, metavar="ROW", help=", ".join(ROWS))
-    parser.add_argument("--clips", type=int, default=20, help="how many of the 40 requests to use")
+    parser.add_argument("--clips", type=int, default=20, help="how many of the requests to use")
     parser.add_argument("--calls", type=int, default=1000)
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):

@@ -31,6 +31,10 @@ _SUDDEN, _SUDDEN_LEAST = 10 ** (12 / 20), 0.004
 _SOUND_QUIET_MS, _LONGEST_SOUND_MS = 200, 600
 # Speech with no pause at all is given one, so that its audio need not be kept for ever.
 _LONGEST_RUN_MS = 60_000
+# Over a call, Silero's memory leaves it deaf to a voice that sounds unlike the last one. So it starts afresh
+# after each utterance, and now and then on a still line. In noise, a fresh start often raises a false alarm.
+_FORGET_AFTER_MS, _FORGET_EVERY_MS, _STILL, _CALM = 1500, 5000, 0.002, 0.1
+_FRESH_STATE = dict.fromkeys("hc", np.zeros((1, 1, 128), np.float32))
 # Silero is a sixth of what a silent call costs. It rests once the line has been at its background level
 # for this long, and on waking first reads the last few windows.
 _REST_AFTER_MS, _WAKING_SAMPLES = 3000, _CONTEXT_SAMPLES + 6 * _WINDOW_SAMPLES
@@ -64,7 +68,8 @@ class Silero:
 class Detector:
     def __init__(self, silero: Silero) -> None:
         self._silero = silero
-        self._state = dict.fromkeys("hc", np.zeros((1, 1, 128), np.float32))
+        self._state = _FRESH_STATE
+        self._calm_since_ms, self._spoken_since_fresh = 0, False
         self._unread = silence(_CONTEXT_SAMPLES)
         self._likelihood = 0.0
         self._webrtc = webrtcvad.Vad(2)
@@ -76,6 +81,7 @@ class Detector:
 
     def hear(self, frame: Pcm, echo_only: bool = False) -> Edge | None:
         self._now_ms += FRAME_MS
+        self._forget_if_due()
         likelihood = self._speech_likelihood(frame)
         voiced = self._webrtc.is_speech(to_int16(frame).tobytes(), RATE)
         if echo_only or not voiced:
@@ -101,6 +107,16 @@ class Detector:
         elif loud and voiced and lasted_ms >= _LONGEST_SOUND_MS and self._sudden():
             return self._change(Hearing.SOUND, self._now_ms)
         return None
+
+    def _forget_if_due(self) -> None:
+        if self._hearing is not Hearing.QUIET or self._likelihood > _CALM:
+            self._calm_since_ms = self._now_ms
+        self._spoken_since_fresh |= self._hearing is Hearing.SPEECH
+        calm_ms = self._now_ms - self._calm_since_ms
+        if (self._spoken_since_fresh and calm_ms >= _FORGET_AFTER_MS) or (
+            calm_ms >= _FORGET_EVERY_MS and self._background < _STILL
+        ):
+            self._state, self._calm_since_ms, self._spoken_since_fresh = _FRESH_STATE, self._now_ms, False
 
     def _change(self, hearing: Hearing, at_ms: int) -> Edge:
         edge = Edge(self._hearing, hearing, at_ms)

@@ -70,6 +70,8 @@ class Call:
         self._on_chat = contextlib.ExitStack()
         self._errands: set[asyncio.Task[None]] = set()
         self._running = self._on_line = self._opened = False
+        # Its last words may still be with Whisper, but it holds no line.
+        self.over = False
         self._patience = office.manners.patience
         self._goodbye: str | None = None
         self._reason: EndReason = "hung_up"
@@ -124,7 +126,7 @@ class Call:
                 await self._converse()
                 if self._goodbye and self._listener.now_ms:
                     await self._say_goodbye(self._goodbye)
-                self._running = False
+                self._running, self.over = False, True
                 for task in (speaking, *self._errands):
                     task.cancel()
                 await self.line.hang_up()
@@ -218,7 +220,7 @@ class Call:
                 return
 
     async def _warm_agent(self, chat: Chat) -> None:
-        if not await chat.warm():
+        if not await chat.warm_for_a_call():
             self.mouth.say(LINE_TEST)
         self._tell_if_busy()
 

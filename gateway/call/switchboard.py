@@ -32,8 +32,9 @@ class Switchboard:
 
     def has_room(self, chat: Chat | None) -> bool:
         # A redial is let in although its dead call still holds a line, but only so many times.
-        redial = any(call.chat is chat for call in self._calls.values())
-        return len(self._calls) < self._max_calls * (2 if redial else 1)
+        calls = [call for call in self._calls.values() if not call.over]
+        redial = any(call.chat is chat for call in calls)
+        return len(calls) < self._max_calls * (2 if redial else 1)
 
     def connect(self, line: Line, chat: Chat) -> str | None:
         """The call's id, or None when every line is taken. It takes the chat over from any older call."""

@@ -47,6 +47,7 @@ class Chat(Record):
         self.closing = False
         self._agency, self._seat, self._tasks = agency, Seat(agency, row), tasks
         self._answering: asyncio.Task[None] | None = None
+        self._warming: asyncio.Task[bool | SpokenError] | None = None
         self._firm = asyncio.Event()
         self._line_test = False
 
@@ -86,6 +87,21 @@ class Chat(Record):
             self.update(agent=kind)
         self._line_test = not kind
         return not self._line_test
+
+    async def warm_for_a_call(self) -> bool:
+        """A hang-up does not stop the start, so that a row of redials pays for it once."""
+
+        async def warm() -> bool | SpokenError:
+            try:
+                return await self.warm()
+            except Exception as error:
+                return SpokenError.of(error)
+
+        if not self._warming or self._warming.done():
+            self._warming = self._tasks.create_task(warm())
+        if isinstance(result := await asyncio.shield(self._warming), SpokenError):
+            raise result
+        return result
 
     def submit(
         self,
@@ -191,7 +207,7 @@ class Chat(Record):
     async def stop(self) -> None:
         """For shutting down. The store still holds the queue, for the next start."""
         self.closing = True
-        if work := [*filter(None, [self._answering]), *self.keeper.pushes]:
+        if work := [*filter(None, [self._answering, self._warming]), *self.keeper.pushes]:
             for task in work:
                 task.cancel()
             await asyncio.wait(work)

@@ -1,0 +1,31 @@
+import numpy as np
+
+from gateway.audio.detector import Detector, Hearing, Silero
+from gateway.replay.network import Network
+from gateway.replay.scenario import LineSetup
+from signaling.line import FRAME_SAMPLES, RATE
+from tests.harness.caller import recording
+
+
+def test_late_in_a_call_a_distant_voice_is_heard_as_it_is_at_the_start():
+    """Silero's memory of a clear voice and of silence would leave it deaf to one in a noisy room."""
+    random, silero = np.random.default_rng(0), Silero()
+    clear, distant = recording("last_commit"), np.pad(recording("which_branch"), RATE // 2)
+    ringing = random.standard_normal(RATE // 3) * np.exp(-np.arange(RATE // 3) / (RATE / 12))
+    distant = np.convolve(distant, ringing / np.linalg.norm(ringing))
+    distant += random.normal(0, distant.std() / 3, len(distant))
+
+    def speech_frames(detector, line, sound):
+        sound = np.pad(sound, (4 * RATE, -len(sound) % FRAME_SAMPLES)).astype(np.float32)
+        hearing, count = Hearing.QUIET, 0
+        for frame in sound.reshape(-1, FRAME_SAMPLES):
+            edge = detector.hear(line.carry(frame))
+            hearing = edge.now if edge else hearing
+            count += hearing is Hearing.SPEECH
+        return count
+
+    call = Detector(silero), Network(LineSetup(codec="pcmu"), 0)
+    first = speech_frames(*call, distant)
+    later = [speech_frames(*call, sound) for sound in (clear, clear, distant) * 5][2::3]
+    assert first > 40
+    assert min(later) > 0.8 * first
