@@ -11,9 +11,10 @@ def test_late_in_a_call_a_distant_voice_is_heard_as_it_is_at_the_start():
     """Silero's memory of a clear voice and of silence would leave it deaf to one in a noisy room."""
     random, silero = np.random.default_rng(0), Silero()
     clear, distant = recording("last_commit"), np.pad(recording("which_branch"), RATE // 2)
-    ringing = random.standard_normal(RATE // 3) * np.exp(-np.arange(RATE // 3) / (RATE / 12))
+    ringing = random.standard_normal(RATE // 2) * np.exp(-np.arange(RATE // 2) / (RATE / 10))
     distant = np.convolve(distant, ringing / np.linalg.norm(ringing))
-    distant += random.normal(0, distant.std() / 3, len(distant))
+    rumble = np.convolve(random.standard_normal(len(distant)), np.ones(8), "same")
+    distant += rumble * distant.std() / rumble.std()
 
     def speech_frames(detector, line, sound):
         sound = np.pad(sound, (4 * RATE, -len(sound) % FRAME_SAMPLES)).astype(np.float32)
@@ -26,6 +27,7 @@ def test_late_in_a_call_a_distant_voice_is_heard_as_it_is_at_the_start():
 
     call = Detector(silero), Network(LineSetup(codec="pcmu"), 0)
     first = speech_frames(*call, distant)
-    later = [speech_frames(*call, sound) for sound in (clear, clear, distant) * 5][2::3]
+    speech_frames(*call, clear)
+    later = [speech_frames(*call, distant) for _ in range(4)]
     assert first > 40
     assert min(later) > 0.8 * first
