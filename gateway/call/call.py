@@ -19,13 +19,14 @@ from gateway.call.office import Office
 from gateway.call.operator import Operator
 from gateway.call.requests import Requests
 from gateway.call.stopwatch import Stopwatch
+from gateway.call.transcriber import Transcriber
 from gateway.chats import events as news
 from gateway.chats.chat import Chat
 from gateway.chats.events import CallState, ChatEvent, EndReason
 from gateway.chats.store import CallRow, Turn
 from gateway.errors import SpokenError
 from gateway.floor import actions, events
-from gateway.floor.events import Event, Span
+from gateway.floor.events import Event
 from gateway.floor.floor import Floor
 from gateway.speech.ear import say_name
 from gateway.speech.vocabulary import Vocabulary
@@ -62,9 +63,7 @@ class Call:
         self._requests, self._notes = Requests(self.mouth, self._operator), NoteTaker(self.mouth, self._tasks)
         self.floor = Floor(office.manners, self._directory.is_project)
         self._events: deque[Event] = deque()
-        self._transcribing: dict[Span, asyncio.Task[None]] = {}
-        # The last transcript's end of audio, and how long Whisper took over it.
-        self._transcribed_ms = self._whisper_ms = 0
+        self._transcriber = Transcriber(self._listener, self._tasks, self._tell, self._requests.misheard)
         self._lost_ms = self._echoes = 0
         # Held for as long as the call is on its chat, and what is under way only for the caller's sake.
         self._on_chat = contextlib.ExitStack()
@@ -267,12 +266,12 @@ class Call:
     def _carry_out(self, action: actions.Action, cause: Event) -> None:
         match action:
             case actions.Transcribe(span):
-                self._transcribing[span] = self._tasks.create_task(self._transcribe(span))
-            case actions.StopTranscribing(span) if span in self._transcribing:
-                self._transcribing.pop(span).cancel()
+                self._transcriber.start(span)
+            case actions.StopTranscribing(span):
+                self._transcriber.stop(span)
             case actions.Ask(text, draft, speech_ended_ms):
                 if turn := self._requests.ask(text, draft):
-                    self._time(turn, speech_ended_ms)
+                    self._stopwatch.start(turn, self._transcriber.stages_ms(speech_ended_ms))
                 if not self._on_line:
                     self.mouth.leave()
             case actions.KeepUnfinished(text):
@@ -299,25 +298,3 @@ class Call:
                 self._operator.say_goodbye("idle")
             case actions.IgnoreEcho():
                 self._echoes += 1
-
-    def _time(self, turn: Turn, speech_ended_ms: int) -> None:
-        pause_ms = self._transcribed_ms - speech_ended_ms
-        held_ms = max(0, self._listener.now_ms - self._transcribed_ms - self._whisper_ms)
-        self._stopwatch.start(turn, {"pause": pause_ms, "whisper": self._whisper_ms, "held": held_ms})
-
-    async def _transcribe(self, span: Span) -> None:
-        began_s, failure = asyncio.get_running_loop().time(), None
-        try:
-            result: Event = await self._listener.transcribe(span)
-        except Exception as error:
-            log.exception("Whisper failed")
-            result, failure = events.TranscriptionFailed(span), error
-        self._transcribed_ms = span.end_ms
-        self._whisper_ms = round((asyncio.get_running_loop().time() - began_s) * 1000)
-        del self._transcribing[span]
-        self._tell(result)
-        if failure:
-            try:
-                self._requests.misheard(failure)
-            except SpokenError as error:
-                self.mouth.say(error.sentence)

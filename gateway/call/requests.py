@@ -53,5 +53,9 @@ class Requests:
             return
         chat = self._mouth.chat
         failure = SpokenError("I could not make that out, so please say it again.", repr(error))
-        self._misheard = chat.submit("", State.TRANSCRIBING, aloud=True)
-        chat.fail(self._misheard, failure)
+        try:
+            self._misheard = chat.submit("", State.TRANSCRIBING, aloud=True)
+        except SpokenError as refusal:
+            self._mouth.say(refusal.sentence)
+        else:
+            chat.fail(self._misheard, failure)

@@ -1,0 +1,50 @@
+"""The transcriptions that the floor has asked for, and how long the last one took."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from gateway.call.listener import Listener
+from gateway.floor.events import Event, Span, TranscriptionFailed
+
+log = logging.getLogger(__name__)
+
+
+class Transcriber:
+    def __init__(
+        self,
+        listener: Listener,
+        tasks: asyncio.TaskGroup,
+        tell: Callable[[Event], None],
+        on_failure: Callable[[Exception], None],
+    ) -> None:
+        self._listener, self._tasks, self._tell, self._on_failure = listener, tasks, tell, on_failure
+        self._under_way: dict[Span, asyncio.Task[None]] = {}
+        # The last transcript's end of audio, and how long Whisper took over it.
+        self._end_ms = self._whisper_ms = 0
+
+    def start(self, span: Span) -> None:
+        self._under_way[span] = self._tasks.create_task(self._transcribe(span))
+
+    def stop(self, span: Span) -> None:
+        if task := self._under_way.pop(span, None):
+            task.cancel()
+
+    def stages_ms(self, speech_ended_ms: int) -> dict[str, int]:
+        """Where the time has gone between the caller's last word and now."""
+        held_ms = max(0, self._listener.now_ms - self._end_ms - self._whisper_ms)
+        return {"pause": self._end_ms - speech_ended_ms, "whisper": self._whisper_ms, "held": held_ms}
+
+    async def _transcribe(self, span: Span) -> None:
+        began_s, failure = asyncio.get_running_loop().time(), None
+        try:
+            result: Event = await self._listener.transcribe(span)
+        except Exception as error:
+            log.exception("Whisper failed")
+            result, failure = TranscriptionFailed(span), error
+        self._end_ms = span.end_ms
+        self._whisper_ms = round((asyncio.get_running_loop().time() - began_s) * 1000)
+        del self._under_way[span]
+        self._tell(result)
+        if failure:
+            self._on_failure(failure)
