@@ -159,7 +159,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parts = ["waits", "lengths", "history"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--clips", type=int, default=10, help="how many of the 40 requests to use")
+    parser.add_argument("--clips", type=int, default=10, help="how many of the requests to use")
     parser.add_argument("--delays", type=int, nargs="+", default=[0, 600], metavar="MS")
     parser.add_argument("--words-per-s", type=float, default=5000, help="the model's pace after its delay")
     parser.add_argument("--minutes", type=int, default=10, help="of the long upload")

@@ -208,7 +208,9 @@ def test_a_call_and_drive_mode(desk, tab, look):
     look("listening")
     asked = []
     command = Answer(tool="bash", arguments={"command": "ls"})
-    desk.model.script = lambda prompt: LONG if prompt.tool_result else eventually(lambda: asked, 100) and command
+    desk.model.script = lambda prompt: (
+        LONG if prompt.tool_result else eventually(lambda: asked, 100) and command
+    )
     desk.ask(chat, "Where should a limit go?")
     tab.state_is("Thinking")
     look("thinking")
