@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import psutil
@@ -134,6 +135,10 @@ async def test_a_full_disk_is_spoken_on_both_entrances(tmp_path, whisper, need):
         async with dial(gateway.url, client.chat) as caller:
             await caller.hear(0, quiet_s=0.7)
             heard = await caller.hear(await caller.say(recording("which_branch")))
+            heard_until = time.monotonic()
+            # On a busy machine, the rest of a greeting that stalled can come first.
+            if "is full" not in plain(whisper.transcribe(heard)):
+                heard = await caller.hear(heard_until)
         assert "is full" in plain(whisper.transcribe(heard))
         filler.unlink()
         assert not (await client.say("And now?"))["failed"]
