@@ -69,7 +69,8 @@ _SOUNDS = "(the |those |these |your )?(sounds?|cues?|beeps?|beeping|tones?|chime
 _SPEAK = f"{_YOU}((speak|talk|read|go|be) )?(a (little bit|little|bit|lot) |even |much )?"
 _WHEN_DONE = "(when|once) (it's|it is|its|you're|you are|your|that's|that is|this is)? ?(done|finished|ready)"
 _CALL_BACK = f"(call|ring|phone) me( back)? ({_WHEN_DONE}|when (it|that|you) finish(es)?)"
-_SESSION = "(the |my |that )?(?P<about>.+) session"
+# Whisper hears "session say" as "sessions say".
+_SESSION = "(the |my |that )?(?P<about>.+) session(s|'s)?"
 _ABOUT = "(the |my |that )?(one|session) (about|on|for|with|in|from) (?P<about>.+)"
 _TO = f"{_YOU}(let's )?(switch|switched|change|move|go)( over| back)? (to|two|too)"
 

@@ -21,6 +21,7 @@ from gateway.replay.expectations import failures
 from gateway.replay.outcome import Outcome
 from gateway.replay.real_agent import HeldAgent
 from gateway.replay.scenario import AgentSetup, Scenario
+from gateway.replay.scripted_agent import ScriptedAgent
 from gateway.replay.wording import timeline_lines
 from tests.harness.repos import make_repo
 from tests.harness.scoring import plain
@@ -108,6 +109,13 @@ SECOND = {
 }
 
 
+def terminal_session(project):
+    terminal = [*pi_command(), "--offline", "--print", "Why do retries give up?"]
+    subprocess.run(terminal, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    (session,) = Sessions().recent()
+    return session
+
+
 def test_a_drive(player, model, home, monkeypatch):
     billing, model.script = home / "projects/billing", script
     make_repo(home / "projects/storefront")
@@ -115,9 +123,7 @@ def test_a_drive(player, model, home, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
     (home / "orderwire").mkdir()
     (home / "orderwire/commands.toml").write_text(f'"{billing}" = ["sh check"]')
-    terminal = [*pi_command(), "--offline", "--print", "Why do retries give up?"]
-    subprocess.run(terminal, cwd=billing, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    (session,) = Sessions().recent()
+    session = terminal_session(billing)
     original = session.path.read_bytes()
 
     with contextlib.ExitStack() as stack:
@@ -159,3 +165,21 @@ def test_a_drive(player, model, home, monkeypatch):
         "the release is late we need more time"
     ]
     assert session.path.read_bytes() == original
+
+
+def test_a_terminal_session_is_listed_and_read_out_by_voice(player, model, home):
+    model.script = script
+    terminal_session(home / "projects/billing")
+    caller = [when_quiet("What is running?"), when_quiet("What did the billing session say?")]
+    says = ["Nothing is running", "In billing, Why do retries give up", "give up after two seconds"]
+    scenario = Scenario.model_validate({"caller": caller, "expect": {"turns": [], "says": says}})
+    outcome = Outcome()
+
+    async def call(chats):
+        async with chats.running():
+            await player.call(scenario, Office(chats, Manners(), Sessions()), outcome)
+
+    with contextlib.closing(Store(":memory:")) as store:
+        agency = Agency(lambda _: ScriptedAgent(AgentSetup()))
+        run_on_audio_time(call(Chats(store, agency, Projects([home / "projects"]))))
+    assert failures(scenario.expect, outcome) == []
