@@ -1,7 +1,7 @@
 """The first thing that a user does, for the tests that do it in different ways."""
 
 from tests.harness.caller import dial, recording
-from tests.harness.scoring import nearly, plain
+from tests.harness.scoring import nearly
 from tests.harness.scripted_model import Answer
 
 ANSWER = "the last commit says double the retry delay"
@@ -18,8 +18,8 @@ def answer_from_git_log(prompt):
 async def ask_about_the_last_commit(gateway, model, whisper):
     model.script = answer_from_git_log
     async with dial(gateway.url) as caller:
-        assert "billing" in plain(whisper.transcribe(await caller.hear(0)))
-        heard = await caller.hear(await caller.say(recording("last_commit")))
+        assert "billing" in await caller.hear_through(whisper, 0, "billing")
+        heard = await caller.hear_through(whisper, await caller.say(recording("last_commit")), "delay")
     assert nearly("what changed in the last commit", model.prompts[-1].question)
-    assert nearly(ANSWER, whisper.transcribe(heard))
+    assert nearly(ANSWER, heard)
     return caller

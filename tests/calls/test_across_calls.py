@@ -2,10 +2,10 @@
 
 import asyncio
 import signal
+import threading
 import time
 
 from tests.harness.caller import dial, recording
-from tests.harness.scoring import plain
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
 
@@ -25,11 +25,12 @@ async def test_a_change_waits_across_a_hang_up_and_a_key_approves_it(gateway, mo
     async with dial(gateway.url) as caller:
         await caller.hear_start(0)
         press_one()
-        heard = plain(whisper.transcribe(await caller.hear(0, quiet_s=1.5)))
+        heard = await caller.hear_through(whisper, 0, "shall i")
         assert "run the command" in heard
         assert not (home / "projects/billing/ready").exists()
+        pressed_at = time.monotonic()
         press_one()
-        assert "file is there" in plain(whisper.transcribe(await caller.hear(time.monotonic(), quiet_s=2)))
+        assert "file is there" in await caller.hear_through(whisper, pressed_at, "there")
     assert (home / "projects/billing/ready").exists()
     assert [(each["decision"], each["by"]) for each in gateway.turns(chat)[0]["approvals"]] == [
         ("approved", "key")
@@ -43,19 +44,21 @@ async def test_a_reply_that_a_tunnel_swallowed_goes_on_from_the_last_sentence_th
     chat = gateway.open_chat("billing")
     async with dial(gateway.url) as caller:
         await caller.hear(0, quiet_s=0.7)
-        await caller.hear_start(await caller.say(recording("last_commit")))
-        await asyncio.sleep(2.6)
+        asked_at = await caller.say(recording("last_commit"))
+        # The first sentence has about 55 loud frames, and the second twice as many.
+        await until(lambda: len(caller.speech_between(asked_at)) > 100)
         await caller.vanish()
         await asyncio.sleep(5)
         async with dial(gateway.url) as again:
-            heard = plain(whisper.transcribe(await again.hear(0, quiet_s=1.5)))
+            heard = await again.hear_through(whisper, 0, "cold")
     assert "second part of the day" in heard
     assert "morning" not in heard
     assert gateway.turns(chat)[0]["heard"] is None
 
 
 async def test_a_stop_lets_the_running_turn_end_and_keeps_the_waiting_one(gateway, model):
-    model.answers(Answer("Finished.", delay_s=2))
+    stopping = threading.Event()
+    model.script = lambda _: stopping.wait(60) and "Finished."
     chat = gateway.open_chat("billing")
 
     def send(text):
@@ -67,6 +70,8 @@ async def test_a_stop_lets_the_running_turn_end_and_keeps_the_waiting_one(gatewa
     waiting = send("two")
     await until(lambda: len(gateway.turns(chat)) == 2)
     gateway.process.send_signal(signal.SIGTERM)
+    await until(lambda: "Waiting for the running work" in gateway.log)
+    stopping.set()
     assert (await running).json()["reply"] == "Finished."
     assert (await waiting).status_code == 503
     assert (gateway.process.wait(20), len(model.prompts)) == (0, 1)

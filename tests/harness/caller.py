@@ -14,15 +14,18 @@ from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCRtp
 from aiortc.mediastreams import MediaStreamError
 from faster_whisper import decode_audio
 
+from gateway.speech.whisper import Whisper
 from signaling.aiortc_internals import gather_only_on
 from signaling.line import FRAME_SAMPLES, RATE, Pcm
 from signaling.media.pcm import Resampler, silence, to_int16
 from signaling.network import Network
 from tests.harness.gateway import TOKEN
+from tests.harness.scoring import plain
 from tests.harness.waiting import until
 
 # About -34 dB from full scale: over comfort noise and codec hiss, and under any syllable.
 SPEECH_PEAK = 0.02
+_STALL_S = 5
 # Gives what a microphone picks up while the loudspeaker plays a frame.
 Room = Callable[[Pcm], Pcm]
 
@@ -83,7 +86,7 @@ class Caller:
         # Each frame that reached the ear, with the time at which it did.
         self.frames: list[tuple[float, Pcm]] = []
         self.location = ""
-        self.cues_at: list[float] = []
+        self._resample, self._quiet_samples = Resampler(), 0
         self._speech_at: list[float] = []
         self.peer.addTrack(self.microphone)
         (audio,) = self.peer.getTransceivers()
@@ -126,20 +129,42 @@ class Caller:
     async def hear(self, since: float, quiet_s: float = 1) -> Pcm:
         """Waits for speech after `since`, and gives it once it has ended."""
         began_at = await self.hear_start(since)
-        await until(lambda: time.monotonic() - self._speech_at[-1] > quiet_s, 300)
+        await until(lambda: self._has_been_quiet(quiet_s), 300)
         return np.concatenate([frame for at, frame in self.frames if at >= began_at - 0.2])
 
+    async def hear_through(self, whisper: Whisper, since: float, last_word: str) -> str:
+        """The plain words after `since`. It waits out a starved voice's pauses until it has that word."""
+        while True:
+            audio, heard_at = await self.hear(since), time.monotonic()
+            # In a thread, or the microphone would fall silent meanwhile.
+            text = plain(await asyncio.to_thread(whisper.transcribe, audio))
+            if last_word in text:
+                return text
+            try:
+                await self.hear_start(heard_at, _STALL_S)
+            except TimeoutError:
+                return text
+
     async def _listen(self) -> None:
-        track, resample = self.peer.getReceivers()[0].track, Resampler()
+        track = self.peer.getReceivers()[0].track
         with contextlib.suppress(MediaStreamError):
             while True:
-                frame = await track.recv()
-                assert isinstance(frame, av.AudioFrame)
-                now, samples = time.monotonic(), resample(frame)
-                self.frames.append((now, samples))
-                self.microphone.loudspeaker = np.concatenate([self.microphone.loudspeaker, samples])
-                if len(loud := np.flatnonzero(np.abs(samples) > SPEECH_PEAK)):
-                    (self.cues_at if is_cue(samples) else self._speech_at).append(now + loud[0] / RATE)
+                self._take(await track.recv())
+
+    def _take(self, frame: object) -> None:
+        assert isinstance(frame, av.AudioFrame)
+        now, samples = time.monotonic(), self._resample(frame)
+        self.frames.append((now, samples))
+        self.microphone.loudspeaker = np.concatenate([self.microphone.loudspeaker, samples])
+        self._quiet_samples += len(samples)
+        if len(loud := np.flatnonzero(np.abs(samples) > SPEECH_PEAK)) and not is_cue(samples):
+            self._speech_at.append(now + loud[0] / RATE)
+            self._quiet_samples = 0
+
+    def _has_been_quiet(self, for_s: float) -> bool:
+        """Judged by the audio that came, since none comes while a busy machine stalls either process."""
+        waited_s = time.monotonic() - self._speech_at[-1]
+        return self._quiet_samples > for_s * RATE or waited_s > for_s + (0 if self.hung_up else _STALL_S)
 
 
 @contextlib.asynccontextmanager

@@ -11,6 +11,7 @@ from signaling.media.pcm import rms
 from signaling.network import Network
 from signaling.webrtc import BadOfferError, WebRtcLine
 from tests.harness.caller import Caller
+from tests.harness.waiting import until
 
 TONE = (0.3 * np.sin(np.arange(RATE // 2) * 2 * np.pi * 440 / RATE)).astype(np.float32)
 
@@ -37,11 +38,14 @@ async def connect(line, caller):
 async def test_audio_goes_both_ways_until_the_caller_hangs_up(line, codec):
     caller = Caller(codec)
     mirror = await connect(line, caller)
+    # Until the jitter buffer has had some silence, it takes a steady tone for background that it may skip.
+    await until(lambda: len(caller.frames) > 5)
     heard = await caller.hear(await caller.say(TONE), quiet_s=0.3)
     assert np.argmax(np.abs(np.fft.rfft(heard))) * RATE / len(heard) == pytest.approx(440, abs=5)
     assert rms(heard) * np.sqrt(len(heard) / len(TONE)) == pytest.approx(rms(TONE), rel=0.25)
     await caller.peer.close()
-    await asyncio.wait_for(mirror, 2)
+    await asyncio.wait_for(mirror, 30)
+    assert all(outage.lasted_ms < 3000 for outage in line.signals()), "It did not have to time out."
 
 
 async def test_media_binds_only_where_http_does_and_asks_no_stun_server(line):

@@ -7,19 +7,14 @@ import random
 import re
 import secrets
 import struct
-import time
 from collections.abc import AsyncIterator
 
-import av
-import numpy as np
 from aiortc.codecs.base import EncoderConfig
 from aiortc.codecs.g711 import PcmuDecoder, PcmuEncoder
 from aiortc.jitterbuffer import JitterBuffer
 from aiortc.rtp import RtpPacket
 
-from signaling.line import RATE
-from signaling.media.pcm import Resampler
-from tests.harness.caller import SPEECH_PEAK, Caller, Room, is_cue
+from tests.harness.caller import Caller, Room
 from tests.harness.gateway import Gateway
 from tests.sip.ports import udp
 
@@ -169,17 +164,13 @@ class Phone(Caller):
                 )
 
     async def _listen(self) -> None:
-        buffer, decoder, resample = JitterBuffer(capacity=16, prefetch=4), PcmuDecoder(), Resampler()
+        buffer, decoder = JitterBuffer(capacity=16, prefetch=4), PcmuDecoder()
         while True:
             packet = RtpPacket.parse(await self._loop.sock_recv(self.media, 2048))
             packet._data = packet.payload
-            for frame in (frame for whole in buffer.add(packet)[1] for frame in decoder.decode(whole)):
-                assert isinstance(frame, av.AudioFrame)
-                now, samples = time.monotonic(), resample(frame)
-                self.frames.append((now, samples))
-                self.microphone.loudspeaker = np.concatenate([self.microphone.loudspeaker, samples])
-                if len(loud := np.flatnonzero(np.abs(samples) > SPEECH_PEAK)):
-                    (self.cues_at if is_cue(samples) else self._speech_at).append(now + loud[0] / RATE)
+            for whole in buffer.add(packet)[1]:
+                for frame in decoder.decode(whole):
+                    self._take(frame)
 
 
 @contextlib.asynccontextmanager

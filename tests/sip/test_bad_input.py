@@ -27,6 +27,8 @@ async def test_garbage_and_floods_do_not_disturb_a_live_call(tmp_path):
         dial(desk.port) as live,
     ):
         call, stranger = await desk.call(), Phone(desk.port, host="127.0.0.7")
+        # Silence comes first. Without it, the tone is background, which may be skipped after a stall.
+        await until(lambda: len(live.frames) > 5)
         speaking = asyncio.create_task(live.say(tone(500, 16_000)))
         for old, new in [
             ("CSeq: ", "CSeq: 99999999999"),

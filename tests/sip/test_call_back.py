@@ -23,13 +23,14 @@ async def test_voicemail_hears_nothing_of_the_work_and_a_crash_rings_no_second_t
     model.script = lambda _: hung_up.wait(120) and "The refunds are finished."
     trunk = {"VOICE_SIP_TRUNK": f"sip:127.0.0.1:{port}", "VOICE_SIP_PIN": PIN, "VOICE_SIP_OWNER": "+15550100"}
     with udp() as tape, Gateway(home, **SOFTPHONE, **trunk) as gateway:
+        chat = gateway.open_chat("billing")
         answer = response("200 OK", CONTACT, body=sdp(port=tape.getsockname()[1]), tagged=True)
         async with run_sipp([expect("INVITE"), answer, expect("ACK")], port=port, timeout_s=120):
             async with dial(sip_port(gateway), "billing") as phone:
                 await phone.hear(0)
                 await phone.say(recording("last_commit"))
                 await until(lambda: model.prompts)
-                await asyncio.sleep(2)
+                await until(lambda: not gateway.turns(chat)[-1]["draft"])
                 await phone.say(voice.say("Call me back when it's done."))
                 await phone.hear(time.monotonic(), quiet_s=0.3)
             hung_up.set()
@@ -47,4 +48,4 @@ async def test_voicemail_hears_nothing_of_the_work_and_a_crash_rings_no_second_t
         await asyncio.sleep(1.5)
         assert drain(owner) == []
         async with dial(sip_port(gateway), "billing") as phone:
-            assert "finished" in plain(whisper.transcribe(await phone.hear(0, quiet_s=2)))
+            assert "finished" in await phone.hear_through(whisper, 0, "finished")

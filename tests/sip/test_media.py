@@ -10,6 +10,7 @@ from pylibsrtp import Policy, Session
 
 from signaling.line import Outage
 from signaling.media.codecs import CODECS, Decoder, Encoder
+from signaling.media.pcm import silence
 from signaling.network import Network
 from signaling.sip.keys import is_key_tone
 from signaling.sip.latch import Latch
@@ -72,8 +73,11 @@ async def test_the_habits_of_trunks_lose_no_audio_and_no_key(trunk):
         await sender.press(key)
     call = await desk.call()
 
+    # With no silence to compare it to, a tone is background, which may be skipped to make up for a stall.
+    await sender.play(rest := silence(960))
+
     async def carries(hz, packet_ms=20):
-        await sender.play(tone(hz, 9600), packet_ms)
+        await sender.play(np.concatenate([tone(hz, 9600), rest]), packet_ms)
         await until(lambda: sum(pitch(frame) == hz for frame in call.frames) >= 27)
 
     await carries(500, packet_ms=30)

@@ -43,7 +43,9 @@ async def test_a_retransmitted_invite_makes_one_call(tmp_path, run_sipp):
         assert (len(desk.calls), sockets()) == (1, before)
 
 
-async def test_a_cancel_that_crosses_the_200_leaves_nothing(tmp_path, run_sipp):
+async def test_a_cancel_that_crosses_the_200_leaves_nothing(tmp_path, run_sipp, monkeypatch):
+    # A fast clock would also repeat the 200 within milliseconds, and SIPp would take it for the BYE's.
+    monkeypatch.setattr("signaling.sip.transactions.TIMEOUT_S", 2)
     steps = [
         request("INVITE", 1, body=sdp(), new=True),
         expect(200),
@@ -52,7 +54,7 @@ async def test_a_cancel_that_crosses_the_200_leaves_nothing(tmp_path, run_sipp):
         request("ACK", 1),
         *bye(),
     ]
-    async with Desk(tmp_path, speed=20, **TRUNK) as desk:
+    async with Desk(tmp_path, **TRUNK) as desk:
         before = sockets()
         async with run_sipp(steps, to=desk.port):
             pass
