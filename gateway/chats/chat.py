@@ -1,4 +1,4 @@
-"""One chat at work: its ordered queue of turns, and the agent that answers them."""
+"""One chat at work: its ordered queue of turns, which are answered one at a time."""
 
 import asyncio
 import contextlib
@@ -6,23 +6,21 @@ import logging
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
-from gateway.agents.agent import Agent, Request
+from gateway.agents.agent import Agent
+from gateway.chats.answerer import Answerer
 from gateway.chats.consent import Consent
 from gateway.chats.events import Audience, CallState, Changed, ChatEvent, News, Removed
-from gateway.chats.keeper import Keeper, has_chores
+from gateway.chats.keeper import Keeper
 from gateway.chats.record import Record
-from gateway.chats.seat import Agency, Seat
+from gateway.chats.seat import Agency
 from gateway.chats.store import ChatRow, State, Store, Turn
 from gateway.errors import SpokenError
 
 log = logging.getLogger(__name__)
 
 _MAX_WAITING_TURNS = 1000
-# A reply can be cut long after it was written, when later turns have already run.
-_RECENT_TURNS = 8
 
 
 class Chat(Record):
@@ -45,15 +43,14 @@ class Chat(Record):
         self.keeper = Keeper(self.folder, tasks, self.keep_news)
         # Once set, no further turn is begun. The store holds the queue for the next start.
         self.closing = False
-        self._agency, self._seat, self._tasks = agency, Seat(agency, row), tasks
+        self._answerer, self._tasks = Answerer(self, agency, self.consent, self.keeper), tasks
         self._answering: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[bool | SpokenError] | None = None
         self._firm = asyncio.Event()
-        self._line_test = False
 
     @property
     def agent(self) -> Agent:
-        return self._seat.agent
+        return self._answerer.seat.agent
 
     @property
     def running(self) -> Turn | None:
@@ -78,15 +75,9 @@ class Chat(Record):
             self.consent.decide(pending.approval.id, "refuse", "page")
 
     async def warm(self) -> bool:
-        """Starts the agent. False when it has no model: turns are then repeated back, as a line test."""
+        """Starts the agent. False when it has no model."""
         self.used_at = time.monotonic()
-        # Turns that were taken before a reset still have the context that they were said in.
-        earlier = self.queue and self.queue[0].id <= self.row.context_from
-        kind = await self._seat.fill(None if earlier else self.row)
-        if kind and kind != self.row.agent:
-            self.update(agent=kind)
-        self._line_test = not kind
-        return not self._line_test
+        return await self._answerer.warm(self.queue[0] if self.queue else None)
 
     async def warm_for_a_call(self) -> bool:
         """A hang-up does not stop the start, so that a row of redials pays for it once."""
@@ -130,13 +121,14 @@ class Chat(Record):
         return turn
 
     def steer(self, text: str, refusing: str | None = None) -> None:
-        """Gives the words to the running turn. If that has just ended, they are a turn of their own."""
+        """Gives spoken words to the running turn. If that has just ended, they are a turn of their own."""
         turn = self._store_new(Turn(self.id, text))
 
         async def pass_on() -> None:
             if await self.agent.steer(text):
                 turn.state, turn.reply = State.DONE, "Passed on to the running task."
             else:
+                turn.owe()
                 self.enqueue(turn)
             self.save(turn)
             # Only now, so that the agent has the words before it takes its next step.
@@ -246,12 +238,12 @@ class Chat(Record):
             self._firm.set()
         try:
             turn.state = State.RUNNING
-            request = self._request(turn)
+            request = self._answerer.request(turn, self._firm)
             # If this is not stored, a restart would run the turn a second time.
             turn.in_context = True
             self.store.save(turn)
             self.listening.tell(turn, Changed())
-            await self._run(turn, request)
+            await self._answerer.answer(turn, request, in_a_call=bool(self.calls))
         except Exception as error:
             if turn.state is State.RUNNING:
                 self.fail(turn, SpokenError.of(error))
@@ -259,39 +251,3 @@ class Chat(Record):
             self._leave_queue(turn)
             turn.state, turn.reply = State.DONE, turn.reply.rstrip()
             self.save(turn)
-
-    async def _run(self, turn: Turn, request: Request) -> None:
-        # A call looks for a new login once, as it begins.
-        if (self._line_test and self.calls) or not await self.warm():
-            self.say(turn, f"I heard: {turn.transcript}")
-        else:
-            await self.agent.ask(request, partial(self.take, turn))
-        if not any(character.isalnum() for character in turn.reply):
-            self.say(turn, "The agent finished without an answer.")
-        if has_chores(settings := self.settings_for(turn)):
-            await request.firm.wait()
-            try:
-                await self.keeper.keep(settings)
-            except SpokenError as error:
-                self.keep_news(error)
-                turn.detail = error.detail
-        if news := self.take_news():
-            self.say(turn, news)
-
-    def _request(self, turn: Turn) -> Request:
-        forgotten = self.row.context_from if turn.id > self.row.context_from else 0
-        recent = [
-            earlier for earlier in self.store.in_context(self.id, _RECENT_TURNS) if earlier.id > forgotten
-        ]
-        settings = self.settings_for(turn)
-        return Request(
-            turn.id,
-            turn.transcript,
-            self._firm,
-            recent[0].id if recent else 0,
-            {earlier.id: earlier.heard for earlier in recent},
-            settings.save_path,
-            self._agency.model(settings.model),
-            settings.thinking,
-            partial(self.consent.ask, turn) if settings.edit_mode else None,
-        )

@@ -136,6 +136,7 @@ async def test_steering_reaches_the_running_turn_or_else_is_a_turn(chats, chat, 
         "Passed on to the running task.",
         "Done.",
     ]
+    assert [turn.transcript for turn in store.owed_turns(chat.id)] == ["Too late"]
 
 
 @pytest.mark.parametrize(("left_s", "rings"), [(60, 1), (-1, 0)])
