@@ -29,9 +29,8 @@ class Abilities:
 def abilities(folder: Path) -> Abilities:
     """Blocks. It looks again only once the repository's config has changed."""
     try:
-        repo = Repo.around(folder)
-        config = (repo.common_dir / "config").stat()
-        return _look(repo, (config.st_ino, config.st_ctime_ns, config.st_size))
+        config = _config_of(folder)
+        return _look(folder, (config.st_dev, config.st_ino, config.st_ctime_ns, config.st_size))
     except NotesError as error:
         why_not = _sentence(error.cause)
     except OSError:
@@ -39,8 +38,17 @@ def abilities(folder: Path) -> Abilities:
     return Abilities(why_not, why_not)
 
 
+def _config_of(folder: Path) -> os.stat_result:
+    """Most projects are the top of an ordinary repository, and then need no search for it."""
+    try:
+        return os.stat(f"{folder}/.git/config")  # noqa: PTH116
+    except OSError:
+        return (Repo.around(folder).common_dir / "config").stat()
+
+
 @functools.lru_cache(maxsize=4096)
-def _look(repo: Repo, _config_version: object) -> Abilities:
+def _look(folder: Path, _config_version: object) -> Abilities:
+    repo = Repo.around(folder)
     git = repo.reader(Deadline.after(_LIMIT_S))
     urls = _plain_urls(repo)
     if urls is None:
