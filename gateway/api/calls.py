@@ -12,6 +12,7 @@ from gateway.api.shapes import Ok
 from gateway.call.switchboard import Switchboard
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
+from gateway.chats.projects import NO_PROJECTS
 from signaling.line import Line
 from signaling.network import Network
 from signaling.webrtc import BadOfferError, WebRtcLine
@@ -57,7 +58,7 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
     def most_recent_chat_id() -> str:
         if chat := chats.most_recent():
             return chat.id
-        raise HTTPException(404, "There are no projects. Set DEVELOPER_DIR, or start Orderwire in a repo.")
+        raise HTTPException(404, NO_PROJECTS)
 
     @routes.post("/calls", status_code=201, response_class=_Sdp, **_PLACING)
     async def place_call(

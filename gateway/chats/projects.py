@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+NO_PROJECTS = "There are no projects. Set DEVELOPER_DIR, or start Orderwire in a repo."
+
 
 class Projects:
     def __init__(self, parents: Sequence[Path]) -> None:

@@ -1,7 +1,6 @@
 """Changes a few settings in the user's config file, and leaves every other byte as it is."""
 
 import contextlib
-import json
 import os
 import shutil
 import tempfile
@@ -10,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from gateway.errors import StartError
+from gateway.toml_values import toml_value
 
 _BOM = "\ufeff"
 
@@ -49,7 +49,7 @@ def _write(file: Path, text: str) -> None:
 
 def _changed(text: str, settings: Mapping[str, str | None]) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
-    lines = {name: f"{name} = {_quoted(value)}" if value else "" for name, value in settings.items()}
+    lines = {name: f"{name} = {toml_value(value)}" if value else "" for name, value in settings.items()}
     kept = [_BOM] if text.startswith(_BOM) else []
     for name, statement in _statements(text.removeprefix(_BOM), newline):
         if name and name in settings:
@@ -57,11 +57,6 @@ def _changed(text: str, settings: Mapping[str, str | None]) -> str:
             statement += newline if statement else ""
         kept.append(statement)
     return "".join([*kept, *(line + newline for line in lines.values() if line)])
-
-
-def _quoted(value: str) -> str:
-    """JSON's strings are TOML's too, but for the delete character."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _statements(text: str, newline: str) -> Iterator[tuple[str | None, str]]:

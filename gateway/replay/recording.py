@@ -16,6 +16,7 @@ import numpy as np
 from gateway.errors import StartError
 from gateway.replay.journal import Entry
 from gateway.replay.scenario import CallSettings
+from gateway.toml_values import toml_value
 from signaling.line import FRAME_SAMPLES, RATE, Pcm
 from signaling.media.pcm import silence
 
@@ -86,9 +87,9 @@ class Recording:
             return
         settings = self._settings.model_dump(exclude_none=True)
         text = _SCENARIO.format(
-            about=_toml(self._about),
-            settings="".join(f"{key} = {_toml(value)}\n" for key, value in settings.items()),
-            turns="".join(f"    {_toml(turn)},\n" for turn in turns),
+            about=toml_value(self._about),
+            settings="".join(f"{key} = {toml_value(value)}\n" for key, value in settings.items()),
+            turns="".join(f"    {toml_value(turn)},\n" for turn in turns),
         )
         with self._writing():
             with io.BufferedWriter(self._create("scenario.new")) as file:
@@ -121,8 +122,3 @@ class Recording:
 def _sixteen_bits(frame: Pcm) -> bytes:
     """The exact inverse of how a file is read, so that the replay hears what the call heard."""
     return bytes(np.clip(np.round(frame * 32768), -32768, 32767).astype(np.int16).data)
-
-
-def _toml(value: str | float) -> str:
-    """JSON's strings and numbers are TOML's too, but for the one character that only TOML escapes."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

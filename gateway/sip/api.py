@@ -3,6 +3,7 @@
 from fastapi import APIRouter, HTTPException
 
 from gateway.chats.chats import Chats
+from gateway.chats.projects import NO_PROJECTS
 from gateway.errors import SpokenError
 from gateway.sip.exchange import Exchange, SipStatus
 
@@ -18,9 +19,7 @@ def router(exchange: Exchange, chats: Chats) -> APIRouter:
     async def ring() -> SipStatus:
         """Rings VOICE_SIP_OWNER, for the most recent chat. `GET /api/sip` tells what came of it."""
         if not (chat := chats.most_recent()):
-            raise HTTPException(
-                404, "There are no projects. Set DEVELOPER_DIR, or start Orderwire in a repo."
-            )
+            raise HTTPException(404, NO_PROJECTS)
         try:
             await exchange.ring(chat)
         except SpokenError as error:
