@@ -4,6 +4,7 @@ The recorded microphone holds the echo of what was played. So the replay has to 
 did, and for that its agent and workers have to take as long as the real ones took.
 """
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, Self
@@ -85,5 +86,8 @@ class Journal(StandIn):
         for entry in self._entries:
             if entry.turn == asked.turn and (entry.kind in _EVENTS or entry.kind == "done"):
                 await sleep_until(entry.at_ms + late_ms)
-                if entry.kind in _EVENTS:
-                    emit(_EVENTS[entry.kind](entry.text))
+                if entry.kind == "done":
+                    return
+                emit(_EVENTS[entry.kind](entry.text))
+        # The work outlasted the recorded call.
+        await asyncio.Event().wait()

@@ -125,6 +125,9 @@ class HeldAgent(StandIn):
         finally:
             self._run(_end(task))
 
+    async def steer(self, text: str) -> bool:
+        return self._run(self._agent.steer(text))
+
     async def close(self) -> None:
         self._run(self._agent.close())
 

@@ -33,6 +33,7 @@ class RecordedCall(Call):
         settings = CallSettings(patience=patience, name=office.manners.name, voice=voice, chat=chat.name)
         self._recording = Recording(folder, settings)
         self._tap = _Tap(line, self._recording)
+        self._began_at = time.time()
         self._turns: dict[int, Turn] = {}
         self._expected: list[str] = []
         self._answering: set[int] = set()
@@ -60,19 +61,21 @@ class RecordedCall(Call):
 
     def _note_chat(self, turn: Turn, event: ChatEvent) -> None:
         if turn.id not in self._turns:
-            if isinstance(event, Removed) or turn not in self.chat.queue:
+            # A dictated note, and words that steer, are turns that never join the queue.
+            queued = turn in self.chat.queue
+            if isinstance(event, Removed) or not (queued or turn.created_at >= self._began_at):
                 return
             self._turns[turn.id] = turn
             if turn.transcript == self._asked_aloud:
                 self._asked_aloud = None
-            else:
+            elif queued:
                 self._note("typed", turn.id, turn.transcript)
         if turn.state is State.RUNNING and turn.id not in self._answering:
             self._answering.add(turn.id)
             self._note("asked", turn.id, turn.transcript)
         if entry := Entry.of(self._tap.now_ms(), turn.id, event):
             self._recording.note(entry)
-        if turn.state in (State.DONE, State.FAILED) and turn.id in self._answering:
+        if not turn.state.open and turn.id in self._answering:
             self._answering.remove(turn.id)
             self._note("done", turn.id)
         expected = [each.transcript for each in self._turns.values() if each.state is not State.UNFINISHED]

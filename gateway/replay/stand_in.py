@@ -4,7 +4,8 @@ class StandIn:
     can_roll_back = True
 
     async def steer(self, text: str) -> bool:
-        return False
+        """A call steers only a running turn. One that follows a script takes the words, and goes on."""
+        return True
 
     async def models(self) -> list[str]:
         return []

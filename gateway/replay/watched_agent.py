@@ -67,5 +67,8 @@ class WatchedAgent(StandIn):
         watched = replace(request, firm=Firm(side_effect), approve=approve if request.approve else None)
         await self._agent.ask(watched, take)
 
+    async def steer(self, text: str) -> bool:
+        return await self._agent.steer(text)
+
     async def close(self) -> None:
         await self._agent.close()

@@ -14,6 +14,17 @@ def player():
 
 
 @pytest.fixture
+def billing(home, monkeypatch):
+    """The project. Its `sh check` needs no approval, and writes down the code that it was run on."""
+    project = home / "projects/billing"
+    (project / "check").write_text("cat retry.py >> tested\n")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
+    (home / "orderwire").mkdir()
+    (home / "orderwire/commands.toml").write_text(f'"{project}" = ["sh check"]')
+    return project
+
+
+@pytest.fixture
 def replay(tmp_path):
     """Runs the real command in the test's folder."""
 

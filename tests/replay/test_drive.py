@@ -1,43 +1,14 @@
 """A whole drive with no glance at the phone: two calls in a car, on audio time, with the real pi."""
 
-import asyncio
-import contextlib
-import subprocess
-from dataclasses import replace
-from pathlib import Path
-
-from gateway.agents.kinds import Agents
-from gateway.agents.pi_install import pi_command
-from gateway.agents.pi_setup import PiSetup
-from gateway.agents.sessions import Sessions
-from gateway.call.office import Office
-from gateway.chats.chats import Chats
-from gateway.chats.projects import Projects
-from gateway.chats.seat import Agency
-from gateway.chats.store import Store
-from gateway.floor.manners import Manners
-from gateway.replay.clock import run_on_audio_time
-from gateway.replay.expectations import failures
-from gateway.replay.outcome import Outcome
-from gateway.replay.real_agent import HeldAgent
-from gateway.replay.scenario import AgentSetup, Scenario
-from gateway.replay.scripted_agent import ScriptedAgent
-from gateway.replay.wording import timeline_lines
 from tests.harness.repos import make_repo
 from tests.harness.scoring import plain
-from tests.harness.scripted_model import Answer
+from tests.replay.calling import RUN_CHECK, after, edit, place_calls, terminal_session, when_quiet
 
 CAR = {
     "codec": "opus",
     "echo": {"gain": 0.3, "delay_ms": 250, "room": "synthetic:car"},
     "noise": {"play": "synthetic:road", "level_dbfs": -40},
 }
-# In audio time.
-TEST_RUN_S, PARKED_S = 50, 180
-
-
-def edit(old, new):
-    return Answer(tool="edit", arguments={"path": "retry.py", "edits": [{"oldText": old, "newText": new}]})
 
 
 def script(prompt):
@@ -46,31 +17,13 @@ def script(prompt):
     if "summary" in prompt.question:
         return f"In short: {' '.join(prompt.texts('assistant'))}"
     steps = [
-        Answer(tool="bash", arguments={"command": "sh check"}),
+        RUN_CHECK,
         edit("2", "9"),
         edit("2", "3"),
-        Answer(tool="bash", arguments={"command": "sh check"}),
+        RUN_CHECK,
         "The delay is now three seconds, and the tests pass.",
     ]
     return steps[sum(message["role"] == "tool" for message in prompt.body["messages"])]
-
-
-class SlowTests(HeldAgent):
-    async def ask(self, request, emit):
-        async def approve(proposal):
-            approved = await request.approve(proposal)
-            await asyncio.sleep(TEST_RUN_S * (proposal.kind == "command"))
-            return approved
-
-        await super().ask(replace(request, approve=request.approve and approve), emit)
-
-
-def when_quiet(text):
-    return {"say": text, "delay_s": 2.5}
-
-
-def after(seconds, text):
-    return {"say": text, "pause_s": seconds}
 
 
 FIRST = {
@@ -109,48 +62,17 @@ SECOND = {
 }
 
 
-def terminal_session(project):
-    terminal = [*pi_command(), "--offline", "--print", "Why do retries give up?"]
-    subprocess.run(terminal, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    (session,) = Sessions().recent()
-    return session
-
-
-def test_a_drive(player, model, home, monkeypatch):
-    billing, model.script = home / "projects/billing", script
+def test_a_drive(player, model, home, billing):
+    model.script = script
     make_repo(home / "projects/storefront")
-    (billing / "check").write_text("cat retry.py >> tested\n")
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
-    (home / "orderwire").mkdir()
-    (home / "orderwire/commands.toml").write_text(f'"{billing}" = ["sh check"]')
     session = terminal_session(billing)
     original = session.path.read_bytes()
 
-    with contextlib.ExitStack() as stack:
+    async def prepare(chats):
+        chats.resume(session).configure({"edit_mode": True})
+        chats.for_project("storefront").touch()
 
-        def new_agent(row):
-            place = Path(row.folder), home / row.id, row.session_id, row.origin and Path(row.origin.path)
-            agent = SlowTests(Agents(PiSetup(pi_command())).new(row.agent, *place), AgentSetup())
-            stack.callback(agent.stop)
-            return agent
-
-        store = stack.enter_context(contextlib.closing(Store(home / "db")))
-        chats = Chats(store, Agency(new_agent), Projects([home / "projects"]))
-        calls = [(Scenario.model_validate(scenario), Outcome()) for scenario in (FIRST, SECOND)]
-
-        async def drive():
-            async with chats.running():
-                chats.resume(session).configure({"edit_mode": True})
-                chats.for_project("storefront").touch()
-                for scenario, outcome in calls:
-                    await player.call(scenario, Office(chats, Manners(), Sessions()), outcome)
-                    await asyncio.sleep(PARKED_S)
-
-        run_on_audio_time(drive())
-
-    for scenario, outcome in calls:
-        assert failures(scenario.expect, outcome) == [], "\n".join(timeline_lines(outcome))
-    _, task, _ = calls[1][1].turns
+    _, task, _ = place_calls(player, home, prepare, FIRST, SECOND, command_s=50)
     decisions = [(approval.decision, approval.by) for approval in task.approvals]
     assert decisions == [
         ("approved", "list"),
@@ -165,21 +87,3 @@ def test_a_drive(player, model, home, monkeypatch):
         "the release is late we need more time"
     ]
     assert session.path.read_bytes() == original
-
-
-def test_a_terminal_session_is_listed_and_read_out_by_voice(player, model, home):
-    model.script = script
-    terminal_session(home / "projects/billing")
-    caller = [when_quiet("What is running?"), when_quiet("What did the billing session say?")]
-    says = ["Nothing is running", "In billing, Why do retries give up", "give up after two seconds"]
-    scenario = Scenario.model_validate({"caller": caller, "expect": {"turns": [], "says": says}})
-    outcome = Outcome()
-
-    async def call(chats):
-        async with chats.running():
-            await player.call(scenario, Office(chats, Manners(), Sessions()), outcome)
-
-    with contextlib.closing(Store(":memory:")) as store:
-        agency = Agency(lambda _: ScriptedAgent(AgentSetup()))
-        run_on_audio_time(call(Chats(store, agency, Projects([home / "projects"]))))
-    assert failures(scenario.expect, outcome) == []

@@ -5,15 +5,18 @@ import subprocess
 import numpy as np
 
 from gateway.replay.expectations import failures
+from gateway.replay.recorded_call import RecordedCall
 from gateway.replay.recording import Recording
-from gateway.replay.scenario import CallSettings, load_scenario
+from gateway.replay.scenario import CallSettings, Scenario, load_scenario
 from gateway.replay.sounds import samples_of
-from signaling.line import FRAME_SAMPLES
+from gateway.settings import Settings
+from signaling.line import FRAME_SAMPLES, RATE
 from signaling.media.pcm import rms, silence
 from tests.harness.caller import dial, recording
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.scoring import plain
 from tests.harness.scripted_model import Answer
+from tests.replay.calling import after
 
 
 def test_a_recorded_call_survives_a_crash_and_replays_as_it_was(home, model, whisper, player):
@@ -23,17 +26,16 @@ def test_a_recorded_call_survives_a_crash_and_replays_as_it_was(home, model, whi
 
     async def call(gateway):
         async with dial(gateway.url) as caller:
-            greeting = await caller.hear(0)
+            greeting = await caller.hear_through(whisper, 0, "recorded")
             await caller.hear_start(await caller.say(recording("last_commit")))
             await asyncio.sleep(1.5)
             model.answers("You are on main.")
-            began_at = await caller.say(recording("which_branch"))
-            await caller.hear(began_at + 1, quiet_s=1.5)
+            await caller.hear_through(whisper, await caller.say(recording("which_branch")) + 1, "main")
             gateway.process.kill()
         return greeting
 
     with Gateway(home, (ORDERWIRE, "serve", "--record", "calls")) as gateway:
-        assert "being recorded" in plain(whisper.transcribe(asyncio.run(call(gateway))))
+        assert "being recorded" in asyncio.run(call(gateway))
 
     (folder,) = (home / "calls").iterdir()
     assert {stat.S_IMODE(path.stat().st_mode) for path in (folder, folder.parent)} == {0o700}
@@ -49,6 +51,28 @@ def test_a_recorded_call_survives_a_crash_and_replays_as_it_was(home, model, whi
     replayed, real = outcome.voice, samples_of(folder / "gateway.wav")
     length = min(len(replayed), len(real))
     assert rms(replayed[:length] - real[:length]) < rms(real) / 100
+
+
+def test_a_recorded_call_with_steering_and_a_note_passes_its_own_replay(player, tmp_path, monkeypatch):
+    class Recorded(RecordedCall):
+        busy, settled = True, False
+
+        def __init__(self, line, chat, models, office, _):
+            super().__init__(line, chat, models, office, Settings().voice_piper_voice, tmp_path)
+
+    caller = [
+        {"say": "Run the tests.", "at_s": 4},
+        after(3, "Change of plan, skip the slow ones."),
+        after(3.5, "Take a note. The release is late. End note."),
+        {"play": silence(RATE), "pause_s": 1, "hang_up": True},
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr("gateway.replay.player.WatchedCall", Recorded)
+        player.play(Scenario(caller=caller, agent={"replies": [{"say": "They pass.", "delay_s": 60}]}))
+    scenario = load_scenario(next(tmp_path.glob("*/scenario.toml")))
+    expected = ["run the tests", "skip the slow ones", "the release is late"]
+    assert [plain(turn.words) for turn in scenario.expect.turns] == expected
+    assert failures(scenario.expect, player.play(scenario)) == []
 
 
 def test_any_words_can_be_written_down(tmp_path):
