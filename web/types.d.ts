@@ -19,6 +19,7 @@ interface Chat {
   project_dir: string;
   last_active: number;
   resumed: boolean;
+  origin_id: string | null;
   activity: "idle" | "working" | "approval";
   waiting: number;
   on_call: boolean;

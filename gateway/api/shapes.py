@@ -35,6 +35,7 @@ class ChatShape(BaseModel):
     why_not_push: str | None
     agent: str
     resumed: bool = Field(description="Whether it is a fork of a terminal session.")
+    origin_id: str | None = Field(description="That session's id in /api/sessions.")
     title: str = Field(description="That session's title, or else the project's name.")
     context_from: TurnId = Field(description="The last turn that the agent has forgotten.")
     activity: Literal["idle", "working", "approval"]
@@ -59,6 +60,7 @@ class ChatShape(BaseModel):
             why_not_push=able.why_not_push,
             agent=row.agent,
             resumed=bool(row.origin),
+            origin_id=row.origin.id if row.origin else None,
             title=row.origin.title if row.origin else row.name,
             context_from=row.context_from,
             activity="approval" if chat and chat.consent.pending else "working" if queue else "idle",

@@ -4,6 +4,7 @@ import contextlib
 import shlex
 import wave
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from tests.page.network import Machine
 CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
 PROBES = Path(__file__).with_name("probes.js")
 PATIENCE_MS = 30_000
+SPEAKING = "probe.text('#call-state') == 'Speaking'"
 # Each profile would start renderers for an address bar that nobody sees, and a spare one.
 UNUSED = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess"
 
@@ -65,9 +67,20 @@ class Tab:
 
     def call(self) -> None:
         """Returns once the greeting is over."""
-        self.press("Call")
-        self.state_is("Speaking")
+        with self.shows_briefly(SPEAKING):
+            self.press("Call")
         self.state_is("Listening")
+
+    @contextlib.contextmanager
+    def shows_briefly(self, *expressions: str) -> Iterator[None]:
+        """Each must hold at some moment from now on. The page watches, since polling could miss it."""
+        latches = [self.page.evaluate_handle(f"probe.latch(() => {each})") for each in expressions]
+        yield
+        for expression, latch in zip(expressions, latches, strict=True):
+            try:
+                eventually(partial(latch.evaluate, "latch => latch.held"))
+            except AssertionError:
+                raise AssertionError(f"Never: {expression}. {self.alert.all_inner_texts()}") from None
 
     def until(self, expression: str) -> Any:
         """Playwright's own needs `eval`, which the page's policy forbids."""

@@ -23,6 +23,15 @@ after(HTMLMediaElement.prototype, "play", (_, player) => {
 
 probe.microphoneIsFree = () => probe.microphones.every((track) => track.readyState === "ended");
 
+// Notes whether it holds after any change to the page, however briefly.
+probe.latch = (holds) => {
+  const latch = { held: false };
+  const changes = { subtree: true, childList: true, characterData: true, attributes: true };
+  new MutationObserver(() => (latch.held ||= Boolean(holds()))).observe(document, changes);
+  return latch;
+};
+probe.text = (selector) => Array.from(document.querySelectorAll(selector), (each) => each.textContent).join("");
+
 // Records what the earpiece plays, as 16-bit samples at 16 kHz.
 let ear, recorder;
 function listen(stream) {

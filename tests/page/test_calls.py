@@ -10,6 +10,7 @@ from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import TOKEN
 from tests.harness.scoring import nearly
+from tests.page.browser import SPEAKING
 from tests.page.desk import eventually
 
 LONG = "The first part is about the retry loop. " + "The rest goes on for a long time. " * 40
@@ -23,10 +24,10 @@ def test_a_first_call(desk, browser, tab, whisper):
     tab.call()
     assert tab.page.evaluate("probe.route()") == "direct to 127.0.0.1"
     assert np.abs(tab.heard()).max() > 0.1, "The greeting is heard."
-    browser.say(tab, recording("last_commit"))
-    tab.until("document.querySelector('#call-line .meter').dataset.level > 0.3")
+    loud = "document.querySelector('#call-line .meter').dataset.level > 0.3"
+    with tab.shows_briefly(loud, "probe.text('mark').includes('Double')"):
+        browser.say(tab, recording("last_commit"))
     expect(tab.log).to_contain_text("changed in the last")
-    tab.speaks("Double")
     tab.state_is("Listening")
     assert nearly(ANSWER, whisper.transcribe(tab.heard()))
 
@@ -159,9 +160,9 @@ def test_the_page_follows_a_call_that_is_switched_and_hung_up_by_voice(desk, bro
     # As when the one packet that closes the line is lost.
     tab.page.add_init_script("RTCDtlsTransport.prototype.addEventListener = () => {}")
     tab.open().call()
-    browser.say(tab, voice.say("Switch to garden."))
+    with tab.shows_briefly(f"document.title.includes('garden') && {SPEAKING}"):
+        browser.say(tab, voice.say("Switch to garden."))
     expect(tab.page.get_by_role("heading", name="garden")).to_be_visible()
-    tab.state_is("Speaking")
     tab.state_is("Listening")
     browser.say(tab, voice.say("Please hang up."))
     expect(tab.button("Call")).to_be_visible()

@@ -45,7 +45,12 @@ def test_chats_are_made_found_reset_and_deleted(desk, new_tab):
 def test_a_terminal_session_is_resumed_and_caught_up_with(desk, tab):
     session = desk.terminal_session("shop", "Move the cart", age_s=7200)
     tab.open().press("Chats")
-    tab.page.get_by_role("button", name=re.compile("2h ago.*Move the cart")).click()
+    listed = tab.page.get_by_role("list", name="Terminal sessions").get_by_role("button")
+    expect(listed).to_have_text(f"shoppi · 2h agoMove the cart{desk.project('shop')}")
+    listed.click()
+    expect(tab.page.locator("#talk-about")).to_have_text("Move the cart")
+    tab.press("Chats")
+    listed.filter(has_text="Has a chat").click()
     expect(tab.page.locator("#talk-about")).to_have_text("Move the cart")
     expect(tab.button("Catch up")).to_be_hidden()
 

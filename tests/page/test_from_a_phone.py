@@ -62,7 +62,9 @@ def test_through_a_proxy_that_carries_only_http(desk, https_proxy, browser, tab)
 def test_with_a_certificate_from_wifi_through_a_tunnel_to_mobile_data(desk, tab, tmp_path, whisper):
     chat, (cert, key) = desk.chat(), make_certificate(tmp_path)
     scan(tab, desk.orderwire("phone", f"--url=https://{ADDRESS}:8443", f"--cert={cert}", f"--key={key}"))
-    desk.model.answers("First we look at the garden. Second we paint the kitchen. Third we mend the window.")
+    # The second sentence is long, so that the link goes down within it on a slow machine too.
+    second = "Second we paint the walls and the floor and the ceiling of the kitchen."
+    desk.model.answers(f"First we look at the garden. {second} Third we mend the window.")
     tab.press("Call")
     tab.state_is("Speaking")
     tab.type("What is the plan?")
@@ -73,7 +75,7 @@ def test_with_a_certificate_from_wifi_through_a_tunnel_to_mobile_data(desk, tab,
     desk.connect_phone("10.9.9.3")
     tab.state_is("Speaking")
     tab.state_is("Listening")
-    assert re.search("kitchen.*window", plain(whisper.transcribe(tab.heard())))
+    assert re.search("paint.*kitchen.*window", plain(whisper.transcribe(tab.heard())))
     assert desk.about(chat)["on_call"] and len(desk.model.prompts) == 1
     tab.failures_were_expected()
 

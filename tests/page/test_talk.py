@@ -34,11 +34,11 @@ def test_a_typed_question_streams_and_is_read_aloud(desk, tab):
     # The marks count code points, and JavaScript does not.
     words = "🙂🙂 It is fine. Nothing else changed."
     desk.model.answers(Answer(tool="read_file", arguments={"path": "retry.py"}), Answer(words, words_per_s=8))
-    tab.open().type("Is it fine?")
+    streaming = "probe.text('[data-state=running] .reply').includes('It is')"
+    with tab.open().shows_briefly(streaming, "probe.text('mark').includes('Nothing else changed.')"):
+        tab.type("Is it fine?")
     expect(tab.log.locator(".said")).to_have_text("Is it fine?")
     expect(tab.log.locator("summary")).to_have_text("Readretry.py")
-    tab.until("document.querySelector('[data-state=running] .reply')?.innerText.includes('It is')")
-    tab.speaks("Nothing else changed.")
     expect(tab.log.locator("mark")).to_have_count(0)
     assert tab.page.evaluate("probe.played.length") == 2
 
@@ -123,8 +123,8 @@ def test_hold_to_talk(desk, browser, tab):
     expect(page.locator("#hold-advice")).to_have_text("Cancelled")
     assert page.evaluate("probe.microphoneIsFree()")
 
-    page.keyboard.down("Space")
-    tab.until("document.querySelector('#hold-hint .meter').dataset.level > 0.3")
+    with tab.shows_briefly("document.querySelector('#hold-hint .meter').dataset.level > 0.3"):
+        page.keyboard.down("Space")
     recorded_for(tab, 3)
     page.keyboard.up("Space")
     expect(tab.log).to_contain_text("Double the retry delay")
@@ -164,15 +164,16 @@ def test_a_recording_that_is_cut_off_is_kept_and_waits(desk, tab):
     expect(tab.page.get_by_label("Message")).to_be_visible()
 
 
-def test_a_message_whose_answer_is_lost_runs_once(desk, tab):
+def test_a_message_that_meets_a_lost_answer_and_a_shutdown_runs_once(desk, tab):
     chat = desk.chat(audio_response=False)
     tab.open().page.evaluate("""() => {
         const real = fetch;
         window.tries = 0;
         window.fetch = async (path, options) => {
             const response = await real(path, options);
-            if (path === "/api/talk" && ++tries < 3) throw new TypeError("The answer was lost.");
-            return response;
+            if (path !== "/api/talk" || ++tries > 2) return response;
+            if (tries == 1) throw new TypeError("The answer was lost.");
+            return Response.json({ detail: "Orderwire is shutting down." }, { status: 503 });
         };
     }""")
     tab.type("One")

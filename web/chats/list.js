@@ -82,7 +82,8 @@ function chatPart(chat) {
  */
 function sessionPart(session) {
   const { id, project: name, title, project_dir: path } = session;
-  const badges = session.running ? [["working", "Running"]] : [];
+  const resumed = app.chats?.some(({ origin_id }) => origin_id === id) ?? false;
+  const badges = Object.entries({ working: session.running && "Running", origin: resumed && "Has a chat" }).filter(([, text]) => text);
   const facts = { id, name, title, path, when: `${agentName(session.agent)} · ${ago(session.modified_at)}`, badges };
   return [facts, () => element("li", "session", icon("terminal"), row(facts, () => resume(session)))];
 }

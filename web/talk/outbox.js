@@ -75,7 +75,8 @@ async function deliver(message) {
     const answer = await (await request("/api/talk", { method: "POST", body, signal })).json();
     await (answer.id === null ? keep({ ...message, held: answer.spoken_notice }) : discard(id));
   } catch (error) {
-    if (!(error instanceof Refused) || error.status === 401) throw error;
+    // After a sign-in or a restart, it will be taken.
+    if (!(error instanceof Refused) || error.status === 401 || error.status === 503) throw error;
     await keep({ ...message, held: error.status === 404 ? "Its chat has been deleted." : error.message });
   }
 }
