@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import threading
 from pathlib import Path
 
 import psutil
@@ -186,12 +187,13 @@ async def test_a_killed_agent_fails_its_very_first_turn_and_keeps_its_context(ag
 async def test_steering_joins_the_running_turn(agent, model):
     assert not await agent.steer("Too early")
     for turn, first in enumerate([Answer("Let me look.", tool="git_branch"), Answer("It is main.")], 1):
-        slowly = Answer(first.text, first.tool, words_per_s=5)
+        slowly = Answer(first.text, first.tool, words_per_s=5, resume=threading.Event())
         model.answers(slowly, " In billing too.")
         events = []
         asking = asyncio.create_task(ask(agent, turn, "Which branch?", events=events))
         await until(events.__len__)
         assert await agent.steer(f"/And billing {turn}?")
+        slowly.resume.set()
         assert await asking == f"{first.text} In billing too."
         assert f"/And billing {turn}?" in json.dumps(model.prompts[-1].body)
     assert not await agent.steer("Too late")

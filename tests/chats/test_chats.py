@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import shutil
+import threading
 import time
 from pathlib import Path
 
@@ -122,17 +123,20 @@ async def test_turns_taken_before_a_reset_keep_their_context_and_later_ones_have
 
 
 async def test_steering_reaches_the_running_turn_or_else_is_a_turn(chats, chat, store, model):
-    model.answers(Answer(tool="git_branch", delay_s=1), "Done.")
+    steered = threading.Event()
+    model.answers(Answer("Looking.", "git_branch", resume=steered), "Done.")
     async with chats.running():
         task = chat.submit("Work")
         await until(lambda: model.prompts)
         chat.steer("Skip the slow ones")
+        await until(lambda: store.turns(chat.id)[-1].state is State.DONE)
+        steered.set()
         await chat.ended(task)
         assert model.prompts[-1].texts("user") == ["Work", "Skip the slow ones"]
         chat.steer("Too late")
         await until(lambda: model.prompts[-1].question == "Too late" and not chat.queue)
     assert [reply for *_, reply in record(store, chat)] == [
-        "Done.",
+        "Looking.\n\nDone.",
         "Passed on to the running task.",
         "Done.",
     ]

@@ -24,6 +24,8 @@ class Answer:
     words_per_s: float = 5000
     # Ends the stream after the text, without finishing the message.
     drop: bool = False
+    # The text stops after its first word until this is set.
+    resume: threading.Event | None = None
 
 
 @dataclass(frozen=True)
@@ -135,12 +137,15 @@ def _send(http: BaseHTTPRequestHandler, answer: Answer, events: Iterator[str]) -
         http.wfile.write(f"{event}\n\n".encode())
 
 
-def _paced(text: str, words_per_s: float) -> Iterator[str]:
+def _paced(text: str, answer: Answer) -> Iterator[str]:
     start = time.monotonic()
     for i, word in enumerate(text.split(" ") if text else []):
-        time.sleep(max(0, start + i / words_per_s - time.monotonic()))
+        time.sleep(max(0, start + i / answer.words_per_s - time.monotonic()))
         # As with real tokenizers, a word brings the space before it.
         yield f" {word}" if i else word
+        if answer.resume and not i:
+            answer.resume.wait(60)
+            start = time.monotonic()
 
 
 def _openai_events(answer: Answer, _: Prompt) -> Iterator[str]:
@@ -150,7 +155,7 @@ def _openai_events(answer: Answer, _: Prompt) -> Iterator[str]:
         return f"data: {json.dumps(chunk | {'choices': [choice]})}"
 
     for field_name, text in (("reasoning_content", answer.reasoning), ("content", answer.text)):
-        yield from (event({field_name: word}) for word in _paced(text, answer.words_per_s))
+        yield from (event({field_name: word}) for word in _paced(text, answer))
     if answer.tool:
         function = {"name": answer.tool, "arguments": json.dumps(answer.arguments)}
         call = {"index": 0, "id": f"call_{time.monotonic_ns()}", "type": "function", "function": function}
@@ -166,11 +171,11 @@ def _anthropic_events(answer: Answer, prompt: Prompt) -> Iterator[str]:
 
     blocks: list[tuple[dict[str, Any], Iterator[dict[str, Any]]]] = []
     if answer.reasoning:
-        thoughts = _paced(answer.reasoning, answer.words_per_s)
+        thoughts = _paced(answer.reasoning, answer)
         block = {"type": "thinking", "thinking": "", "signature": "scripted"}
         blocks.append((block, ({"type": "thinking_delta", "thinking": word} for word in thoughts)))
     if answer.text:
-        words = _paced(answer.text, answer.words_per_s)
+        words = _paced(answer.text, answer)
         blocks.append(({"type": "text", "text": ""}, ({"type": "text_delta", "text": w} for w in words)))
     if answer.tool:
         served = any(tool["name"] == _SERVED + answer.tool for tool in prompt.body.get("tools", []))

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import subprocess
-import time
 from pathlib import Path
 
 import psutil
@@ -82,17 +81,19 @@ async def test_two_thousand_words_over_http_are_all_there_in_order(shared, clien
     assert heard_s == pytest.approx(len("".join(sentences)) * CHARACTER_S / 2, rel=0.01)
 
 
+async def ask_aloud(caller, whisper, last_word):
+    return await caller.hear_through(whisper, await caller.say(recording("which_branch")), last_word)
+
+
 async def test_failed_transcription_and_a_lost_folder_are_spoken_on_both_entrances(shared, newcomer, whisper):
     await newcomer.say("Remember this.", audio_response="false")
     async with dial(shared.url, newcomer.chat) as caller:
         await caller.hear(0, quiet_s=0.7)
         (broken := shared.home / "whisper-broken").touch()
-        heard = await caller.hear(await caller.say(recording("which_branch")))
+        assert "say it again" in await ask_aloud(caller, whisper, "again")
         broken.unlink()
-        assert "say it again" in plain(whisper.transcribe(heard))
         newcomer.folder.rename(away := shared.home / "away")
-        heard = await caller.hear(await caller.say(recording("which_branch")))
-        assert "folder is gone" in plain(whisper.transcribe(heard))
+        assert "folder is gone" in await ask_aloud(caller, whisper, "gone")
     reply = await newcomer.say("Is it there?")
     assert "folder is gone" in plain(whisper.transcribe(newcomer.hear(reply)))
     away.rename(newcomer.folder)
@@ -134,12 +135,7 @@ async def test_a_full_disk_is_spoken_on_both_entrances(tmp_path, whisper, need):
         assert "is full" in plain(whisper.transcribe(client.hear(reply)))
         async with dial(gateway.url, client.chat) as caller:
             await caller.hear(0, quiet_s=0.7)
-            heard = await caller.hear(await caller.say(recording("which_branch")))
-            heard_until = time.monotonic()
-            # On a busy machine, the rest of a greeting that stalled can come first.
-            if "is full" not in plain(whisper.transcribe(heard)):
-                heard = await caller.hear(heard_until)
-        assert "is full" in plain(whisper.transcribe(heard))
+            assert "is full" in await ask_aloud(caller, whisper, "full")
         filler.unlink()
         assert not (await client.say("And now?"))["failed"]
         assert model.prompts[-1].texts("user") == ["Remember this.", "And now?"]
