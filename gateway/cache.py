@@ -1,10 +1,12 @@
 """Downloads and what is made from them, kept in the user's cache folder."""
 
+import contextlib
 import shutil
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from gateway.errors import StartError
@@ -16,7 +18,7 @@ def cached(name: str, build: Callable[[Path], object]) -> Path:
     if folder.is_dir():
         return folder
     try:
-        with FileLock(folder.with_name(f"{name}.lock")):
+        with _alone_with(folder):
             if not folder.is_dir():
                 partial = folder.with_name(f"{name}.partial")
                 shutil.rmtree(partial, ignore_errors=True)
@@ -26,3 +28,16 @@ def cached(name: str, build: Callable[[Path], object]) -> Path:
     except OSError as error:
         raise StartError(f"Could not prepare {folder}: {error}") from error
     return folder
+
+
+@contextlib.contextmanager
+def _alone_with(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder.with_name(f"{folder.name}.lock"))
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        if sys.stderr.isatty():
+            print(f"Waiting for another Orderwire, which is preparing {folder.name}.", file=sys.stderr)
+        held = lock.acquire()
+    with held:
+        yield
