@@ -8,7 +8,7 @@ from subprocess import DEVNULL, PIPE
 
 log = logging.getLogger(__name__)
 
-CHECK_EVERY_S = 2.0
+CHECK_EVERY_S, RETRY_AFTER_S = 2.0, 60.0
 _INHIBIT = ("systemd-inhibit", "--who=Orderwire", "--why=A call or a task is running")
 # Each holds for as long as `cat` runs, which is until its input closes: even kill -9 lets go.
 # A desktop heeds only the lock on sleep, which a user with no login session may be refused.
@@ -21,15 +21,22 @@ _HOLDERS = (
 
 async def keep_awake(busy: Callable[[], bool]) -> None:
     """Runs until it is cancelled."""
+    told = False
     while True:
-        if busy():
-            for command in _HOLDERS:
-                if await _hold(command, busy):
-                    break
-            else:
+        if busy() and not await _hold_somehow(busy):
+            if not told:
                 log.info("%s is missing or was refused, so the machine may sleep.", _HOLDERS[0][0])
-                await asyncio.Event().wait()
+            told = True
+            # A refusal can pass: logind gives no lock while the machine is going to sleep or waking.
+            await asyncio.sleep(RETRY_AFTER_S)
         await asyncio.sleep(CHECK_EVERY_S)
+
+
+async def _hold_somehow(busy: Callable[[], bool]) -> bool:
+    for command in _HOLDERS:
+        if await _hold(command, busy):
+            return True
+    return False
 
 
 async def _hold(command: Sequence[str], busy: Callable[[], bool]) -> bool:

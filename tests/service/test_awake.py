@@ -41,11 +41,16 @@ async def test_sleep_is_held_off_only_while_there_is_work(holder, refusal):
     assert not held.exists()
 
 
-async def test_a_machine_that_refuses_is_told_of_once(holder, caplog):
-    holder("exit 1")
+async def test_a_refusal_is_told_of_once_and_is_not_final(holder, caplog, monkeypatch):
+    monkeypatch.setattr(awake, "RETRY_AFTER_S", 0.01)
+    held, work = holder('test -e "${0%/*}/allowed" || { echo >> "${0%/*}/refused"; exit 1; }'), ["a call"]
+    refused = held.with_name("refused")
     caplog.set_level(logging.INFO, "gateway")
-    task = asyncio.create_task(awake.keep_awake(lambda: True))
-    await until(lambda: "may sleep" in caplog.text)
-    await asyncio.sleep(0.2)
-    assert (caplog.text.count("may sleep"), task.done()) == (1, False)
+    task = asyncio.create_task(awake.keep_awake(lambda: bool(work)))
+    await until(lambda: refused.exists() and len(refused.read_text()) > 4)
+    held.with_name("allowed").touch()
+    await until(held.exists)
+    assert caplog.text.count("may sleep") == 1
+    work.clear()
+    await until(lambda: not held.exists())
     task.cancel()
