@@ -40,9 +40,9 @@ def serve(
 
     with _plain_errors():
         settings = load_settings()
-        from gateway import server
+        from gateway import start
 
-        server.serve(settings, record)
+        start.serve(settings, record)
 
 
 @app.command()
@@ -54,7 +54,7 @@ def replay(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report with playback.")] = None,
     timeline: Annotated[bool, typer.Option("--timeline", help="Print the floor's decisions.")] = False,
 ) -> None:
-    """Play scripted or recorded calls through the gateway, and check what comes of them."""
+    """Play scripted or recorded calls, and check the outcome."""
     from gateway.replay import command
     from gateway.settings import load_settings
 
@@ -95,7 +95,7 @@ def phone(
         Path | None, typer.Option(metavar="FILE", help="Its key, if that is in a file of its own.")
     ] = None,
 ) -> None:
-    """Make the gateway reachable from a phone, and print a single-use QR code."""
+    """Make it reachable from a phone, and print a QR code."""
     from gateway.phone import command
 
     with _plain_errors():
@@ -108,7 +108,7 @@ def sessions(
         list[str] | None, typer.Argument(metavar="[ID | WORDS...]", help="A session to open, or a search.")
     ] = None,
 ) -> None:
-    """List recent pi and Claude Code sessions, and open one as a call page."""
+    """List pi and Claude Code sessions, or open one as a chat."""
     from gateway import sessions_command
 
     with _plain_errors():
@@ -130,7 +130,7 @@ def edit(
     chat: Annotated[str, typer.Argument(metavar="PROJECT", help="A project's name, or a chat's id.")],
     mode: Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")],
 ) -> None:
-    """Let a chat's agent edit files and run commands, each with your approval."""
+    """Let an agent edit and run commands, with your approval."""
     from gateway.client import Client
     from gateway.settings import load_settings
 
@@ -145,11 +145,15 @@ def edit(
 
 @app.command()
 def doctor() -> None:
-    """Check the whole path with a real call, and say how to mend what is wrong."""
+    """Check the whole path with a real call, and say what to mend."""
     from gateway.doctor import command
+    from gateway.service import environment
     from gateway.settings import load_settings
 
     with _plain_errors():
+        if environment.private_file().exists():
+            print("The service is installed, so its settings are checked, and not this shell's.\n")
+            environment.imitate()
         sys.exit(0 if command.doctor(load_settings()) else 1)
 
 
@@ -211,7 +215,7 @@ def check() -> None:
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 )
 def pi() -> None:
-    """Run the bundled pi, to sign in (/login) or choose a model (/model)."""
+    """Run the bundled pi, to sign in (/login) or pick a /model."""
     from gateway.agents.pi_install import pi_command, pi_environment
     from gateway.settings import load_settings
 

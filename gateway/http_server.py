@@ -42,5 +42,18 @@ def bind(host: str, port: int) -> socket.socket:
         listener.bind((host, port))
     except (OSError, TypeError) as error:
         listener.close()
-        raise StartError(f"Cannot listen on VOICE_HOST {host}, VOICE_PORT {port}: {error}.") from error
+        raise _refusal(host, port, error) from error
     return listener
+
+
+def listen(listener: socket.socket) -> None:
+    """On Linux, two gateways that start together can both bind a port. The later one fails only here."""
+    try:
+        listener.listen()
+    except OSError as error:
+        host, port = listener.getsockname()[:2]
+        raise _refusal(host, port, error) from error
+
+
+def _refusal(host: str, port: int, error: Exception) -> StartError:
+    return StartError(f"Cannot listen on VOICE_HOST {host}, VOICE_PORT {port}: {error}.")

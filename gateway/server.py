@@ -7,11 +7,12 @@ import logging
 import signal
 import socket
 import sys
+from concurrent.futures import Future
 from pathlib import Path
 from urllib.parse import quote
 
 from gateway import state
-from gateway.agents.agent import Agent
+from gateway.agents.agent import Agent, AgentKind
 from gateway.agents.kinds import Agents
 from gateway.agents.sessions import Sessions
 from gateway.api import audio as audio_api
@@ -36,8 +37,8 @@ from gateway.chats.projects import Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import ChatRow, Store
 from gateway.floor.manners import Manners
-from gateway.http_server import HttpServer, bind
-from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, download, load_models, pi_setup
+from gateway.http_server import HttpServer, listen
+from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, load_models
 from gateway.phone.codes import Codes
 from gateway.phone.reach import Reach, loopback_for
 from gateway.settings import Settings, load_settings, words_file
@@ -48,36 +49,24 @@ from gateway.talk.talk import Talk
 from gateway.workers import WorkerThreads
 from signaling.line import Line
 
-
-def serve(settings: Settings, record: Path | None) -> None:
-    """With `record`, each call is saved in that folder."""
-    if record:
-        from gateway.replay.recording import prepare_folder
-
-        prepare_folder(record)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    # Only our own level moves: at theirs, aiortc and aioice would log keys and addresses.
-    logging.getLogger("gateway").setLevel(settings.voice_log_level.upper())
-    with (
-        state.claim(settings.voice_state_dir),
-        # Bound at once, so that a port in use is reported before any download.
-        bind(settings.voice_host, settings.voice_port) as listener,
-        contextlib.closing(Store(settings.voice_state_dir / "orderwire.db")) as store,
-    ):
-        download(settings)
-        asyncio.run(_load_and_serve(settings, listener, store, record))
+log = logging.getLogger(__name__)
 
 
-async def _load_and_serve(
-    settings: Settings, listener: socket.socket, store: Store, record: Path | None
+async def run(
+    settings: Settings,
+    listener: socket.socket,
+    store: Store,
+    agents: Agents,
+    default_kind: Future[AgentKind | None],
+    record: Path | None,
 ) -> None:
-    agents = Agents(pi_setup(settings))
+    """Loads the models, then serves until it is told to stop."""
     with (
         contextlib.closing(WorkerThreads("listening", LISTENING_THREADS)) as listening,
         contextlib.closing(WorkerThreads("speaking", SPEAKING_THREADS)) as speaking,
     ):
         models, agent_kind = await asyncio.gather(
-            asyncio.to_thread(load_models, settings, listening, speaking), agents.default_kind()
+            asyncio.to_thread(load_models, settings, listening, speaking), asyncio.wrap_future(default_kind)
         )
         chats = Chats(store, _agency(settings, agents), Projects(settings.developer_dir))
         try:
@@ -125,6 +114,7 @@ async def _serve(
     )
     hosts = {"localhost", settings.voice_host}
     http = HttpServer(Guard(app, token, hosts, lambda: reach.settings.voice_public_url))
+    listen(listener)
     # A full collection of all that the imports made would stall the frames for tens of milliseconds.
     gc.freeze()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -133,7 +123,6 @@ async def _serve(
         awake = tasks.create_task(keep_awake(lambda: switchboard.in_use or bool(chats.at_work())))
         async with exchange.running(), switchboard.running():
             calling_back = tasks.create_task(call_back(chats, exchange.ring))
-            listener.listen()
             tasks.create_task(http.serve([listener]))
             host = loopback_for(settings.voice_host)
             url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
@@ -169,7 +158,8 @@ def _agency(settings: Settings, agents: Agents) -> Agency:
 
 async def _let_work_end(chats: Chats, signalled: asyncio.Semaphore) -> None:
     if chats.at_work():
-        print("Waiting for the running work to end. Press Ctrl-C again to stop it.", flush=True)
+        # Not printed: Ctrl-C also ends whatever reads our output, and only the log shrugs that off.
+        log.warning("Waiting for the running work to end. Press Ctrl-C again to stop it.")
     while chats.at_work() and signalled.locked():
         await asyncio.sleep(0.05)
 

@@ -15,13 +15,18 @@ def claim(folder: Path) -> Iterator[None]:
     lock = FileLock(folder / "lock", timeout=0)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # The folder may be an older one that others can read. SQLite's side files copy this mode.
-        (folder / "orderwire.db").touch(mode=0o600)
-        (folder / "sessions").mkdir(mode=0o700, exist_ok=True)
         lock.acquire()
+        # The folder may be an older one that others can read. SQLite's side files copy this mode.
+        with contextlib.suppress(FileExistsError):
+            (folder / "orderwire.db").touch(mode=0o600, exist_ok=False)
+        (folder / "sessions").mkdir(mode=0o700, exist_ok=True)
+        (folder / "url").unlink(missing_ok=True)
     except Timeout:
+        where = ""
+        with contextlib.suppress(OSError):
+            where = f", at {(folder / 'url').read_text()}"
         raise StartError(
-            f"Another Orderwire is using {folder}. Stop it, or set another VOICE_STATE_DIR."
+            f"Another Orderwire is using {folder}{where}. Stop it, or set another VOICE_STATE_DIR."
         ) from None
     except OSError as error:
         raise StartError(f"VOICE_STATE_DIR: cannot use {folder}: {error.strerror}.") from error

@@ -33,4 +33,6 @@ def _findings(settings: Settings) -> Iterator[Finding]:
         yield (downloads := machine.check_downloads(settings))
         if downloads.ok:
             yield from check_call(settings)
+            # After the call, which should not wait for so large a download.
+            yield machine.check_second_model(settings)
     yield from check_history(settings.voice_state_dir / "orderwire.db")

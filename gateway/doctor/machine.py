@@ -10,6 +10,7 @@ from gateway.doctor.finding import Finding, Verdict
 from gateway.errors import StartError
 from gateway.loading import download
 from gateway.settings import Settings
+from gateway.speech.second_model import second_folder
 
 # The first that takes settings from GIT_CONFIG_COUNT, which is how a repo's programs are turned off.
 _OLDEST_GIT = (2, 31)
@@ -23,6 +24,14 @@ def check_downloads(settings: Settings) -> Finding:
         return Finding(Verdict.FAIL, "Downloads", str(error))
     names = f"Whisper {settings.whisper_model} and the voice {settings.voice_piper_voice}"
     return Finding(Verdict.OK, "Downloads", f"{names} are here.")
+
+
+def check_second_model(settings: Settings) -> Finding:
+    try:
+        folder = second_folder(settings.whisper_model, settings.whisper_second_model)
+    except StartError as error:
+        return Finding(Verdict.NOTE, "Second model", f"Calls do without it. {error}")
+    return Finding(Verdict.OK, "Second model", f"{folder.name} is here." if folder else "There is none.")
 
 
 def check_git() -> Finding:

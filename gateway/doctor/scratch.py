@@ -50,7 +50,7 @@ def scratch_gateway(users: Settings) -> Iterator[Client]:
 
 
 def _serve_until_input_ends() -> None:
-    from gateway import server
+    from gateway import start
 
     def stop_at_the_end() -> None:
         os.read(sys.stdin.fileno(), 1)
@@ -59,7 +59,7 @@ def _serve_until_input_ends() -> None:
     settings = pickle.load(sys.stdin.buffer)
     threading.Thread(target=stop_at_the_end, daemon=True).start()
     try:
-        server.serve(settings, None)
+        start.serve(settings, None)
     except StartError as error:
         sys.exit(str(error))
 

@@ -66,7 +66,7 @@ def status() -> bool:
         print("The service is not installed. Run `orderwire service install`.")
         return False
     system.check_present()
-    environment.adopt()
+    environment.imitate()
     client, pid = Client(load_settings()), system.pid()
     ready = bool(pid) and client.running()
     if ready:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import typer
 
+from gateway.agents.homes import pi_home
 from gateway.errors import StartError
 from gateway.settings import Settings, config_file
 
@@ -19,6 +20,7 @@ _IN_THE_UNIT = re.compile(r"PATH|LD_LIBRARY_PATH|LANG|LC_ALL|XDG_(CONFIG|DATA|CA
 # A proxy's address can hold a password, and so can the gateway's own settings.
 _SETTINGS = re.compile(
     r"PI_(CODING_AGENT_DIR|CACHE_RETENTION)|CLAUDE_CONFIG_DIR|CUDA_VISIBLE_DEVICES|HF_(HOME|ENDPOINT)"
+    r"|HF_HUB_(OFFLINE|DISABLE_XET|(ETAG|DOWNLOAD)_TIMEOUT)"
     r"|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|GIT_SSH_COMMAND"
 )
 # Keys, and what says where they are to be used.
@@ -47,7 +49,7 @@ def keys_to_keep(wanted: bool | None) -> dict[str, str]:
     """Those that were kept before stay, unless the user says to keep none."""
     if wanted is False:
         return {}
-    kept, offered = _kept_keys(), _matching(_PROVIDERS, os.environ)
+    kept, offered = _kept_keys(), _matching(_key_names(), os.environ)
     names = ", ".join(name for name, value in offered.items() if kept.get(name) != value)
     if names and wanted is None:
         question = (
@@ -59,10 +61,18 @@ def keys_to_keep(wanted: bool | None) -> dict[str, str]:
     return kept | offered if wanted else kept
 
 
+def _key_names() -> re.Pattern[str]:
+    """With those that pi's models.json reads, as $NAME or ${NAME}, for a provider of the user's own."""
+    named = []
+    with contextlib.suppress(OSError):
+        named = re.findall(r"\$\{?(\w+)", (pi_home() / "models.json").read_text(errors="replace"))
+    return re.compile("|".join([_PROVIDERS.pattern, *named]))
+
+
 def _kept_keys() -> dict[str, str]:
     """Those from an earlier install."""
     with contextlib.suppress(StartError):
-        return _matching(_PROVIDERS, _read()[1])
+        return _matching(_key_names(), _read()[1])
     return {}
 
 
@@ -82,6 +92,13 @@ def adopt() -> None:
     os.environ.update(variables)
     with contextlib.suppress(OSError):
         os.chdir(folder)
+
+
+def imitate() -> None:
+    """For a command in a shell, whose own settings the service does not have."""
+    for name in settings():
+        del os.environ[name]
+    adopt()
 
 
 def _read() -> tuple[str, dict[str, str]]:

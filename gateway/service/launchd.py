@@ -10,9 +10,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gateway.errors import StartError
-from gateway.service.supervisor import RESTART_AFTER_S, STOP_LIMIT_S, ask, tell
+from gateway.service.supervisor import RESTART_AFTER_S, ask, tell
 
 _LABEL = "local.orderwire"
+# How long running work has to end, before the kill. launchd cuts any longer time down to this.
+_STOP_LIMIT_S = 60
 # What launchd gives each agent of its own accord.
 _GIVEN = ("HOME", "USER", "LOGNAME", "SHELL", "TMPDIR")
 
@@ -39,7 +41,7 @@ class Launchd:
                 "RunAtLoad": True,
                 "KeepAlive": {"SuccessfulExit": False},
                 "ThrottleInterval": RESTART_AFTER_S,
-                "ExitTimeOut": STOP_LIMIT_S,
+                "ExitTimeOut": _STOP_LIMIT_S,
                 # Any other type has its CPU time and its timers throttled, which audio cannot bear.
                 "ProcessType": "Interactive",
                 "StandardOutPath": str(self._log_file),
@@ -56,7 +58,7 @@ class Launchd:
     def stop(self) -> None:
         """bootout may return while the job is still ending, and until then it cannot be loaded again."""
         ask("launchctl", "bootout", self._target)
-        give_up_at = time.monotonic() + STOP_LIMIT_S + 5
+        give_up_at = time.monotonic() + _STOP_LIMIT_S + 5
         while ask("launchctl", "print", self._target) is not None:
             if time.monotonic() > give_up_at:
                 raise StartError(f"The service did not stop. Try `launchctl bootout {self._target}`.")

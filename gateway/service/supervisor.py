@@ -7,8 +7,6 @@ from typing import Protocol
 
 from gateway.errors import StartError
 
-# Told to stop, the gateway waits for running work. After this long it is killed.
-STOP_LIMIT_S = 300
 RESTART_AFTER_S = 5
 
 

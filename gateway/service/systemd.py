@@ -4,14 +4,17 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from platformdirs import user_config_path
 
 from gateway.errors import StartError
-from gateway.service.supervisor import RESTART_AFTER_S, STOP_LIMIT_S, ask, tell
+from gateway.service.supervisor import RESTART_AFTER_S, ask, tell
 
 _UNIT = "orderwire.service"
 _SYSTEMCTL = ("systemctl", "--user")
+# How long running work has to end, before the kill.
+_STOP_LIMIT_S = 300
 
 
 class Systemd:
@@ -44,7 +47,7 @@ class Systemd:
             f"RestartSec={RESTART_AFTER_S}",
             "# Only the gateway is told to stop, so that its agents can finish their work.",
             "KillMode=mixed",
-            f"TimeoutStopSec={STOP_LIMIT_S}",
+            f"TimeoutStopSec={_STOP_LIMIT_S}",
             "OOMPolicy=continue",
             "",
             "[Install]",
@@ -65,9 +68,13 @@ class Systemd:
         return int(ask(*_SYSTEMCTL, "show", "--property=MainPID", "--value", _UNIT) or 0) or None
 
     def run_inside(self, command: Sequence[str], variables: Mapping[str, str]) -> int:
-        settings = [f"--setenv={name}={value}" for name, value in variables.items()]
-        runner = ["systemd-run", "--user", "--quiet", "--pipe", "--wait", "--collect", *settings]
-        return subprocess.run([*runner, *command], stdin=subprocess.DEVNULL).returncode
+        """Read from the process, since systemd-run needs a session bus, and knows nothing of drop-ins."""
+        try:
+            entries = Path(f"/proc/{self.pid()}/environ").read_bytes().split(b"\0")
+        except OSError as error:
+            raise StartError(f"The service has stopped again. See `{self.log}`.") from error
+        environment = dict(entry.partition(b"=")[::2] for entry in entries if entry)
+        return subprocess.run(command, env=environment, cwd=Path.home(), stdin=subprocess.DEVNULL).returncode
 
     def caveat(self) -> str | None:
         if ask("loginctl", "show-user", str(os.getuid()), "--property=Linger", "--value") == "yes":

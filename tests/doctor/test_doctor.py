@@ -34,6 +34,7 @@ def test_it_calls_itself_and_leaves_the_users_chats_alone(home, model):
         r"ok +Hearing +.*capital of France",
         r"ok +Call +Over WebRTC: greeted \d+ ms after dialling, answered \d+ ms",
         r"ok +Its stages +.*whisper \d+ ms.*model \d+ ms.*wait \d+ ms",
+        r"ok +Second model +There is none",
     ]:
         assert re.search(expected, done.stdout), done.stdout
     assert "capital of France" in model.prompts[-1].question
@@ -79,6 +80,11 @@ def test_each_broken_part_names_its_setting(tmp_path, monkeypatch):
     failures = [finding.text for finding in findings if not finding.ok]
     names = ["VOICE_PORT", "VOICE_MEDIA_ADDRESS", "VOICE_STATE_DIR", "WHISPER_MODEL", "PI_BIN", "PATH"]
     assert all(name in text for name, text in zip(names, failures, strict=True)), failures
+
+
+def test_a_second_model_that_cannot_be_had_is_noted():
+    finding = machine.check_second_model(Settings(whisper_second_model="huge"))
+    assert (finding.verdict, "WHISPER_SECOND_MODEL: huge" in finding.text) == (Verdict.NOTE, True)
 
 
 def test_recent_turns_and_calls_are_summed_up(tmp_path):

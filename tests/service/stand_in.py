@@ -1,4 +1,4 @@
-"""Stands in for systemctl, systemd-run, loginctl and launchctl, so that no test installs a real service.
+"""Stands in for systemctl, loginctl and launchctl, so that no test installs a real service.
 
 It runs the installed definition as they would: with nothing of the installing shell's environment.
 """
@@ -59,9 +59,5 @@ match sys.argv[1:]:
         print(pid())
     case ["launchctl", "print", target] if target.count("/") == 2:
         print(f"{target} = {{\n\tstate = running\n\tpid = {pid() or sys.exit(113)}\n}}")
-    case ["systemd-run", *arguments]:
-        variables = dict(word.split("=", 2)[1:] for word in arguments if word.startswith("--setenv="))
-        command = [word for word in arguments if not word.startswith("--")]
-        os.execve(command[0], command, {"HOME": str(HOME)} | variables)
     case ["loginctl", *_]:
         print("no")

@@ -26,7 +26,7 @@ def user(home, monkeypatch):
     """A user of their own, whose supervisor is a stand-in."""
     (home / "bin").mkdir()
     stand_in = shlex.join([sys.executable, str(Path(__file__).with_name("stand_in.py"))])
-    for name in ("systemctl", "systemd-run", "loginctl", "launchctl"):
+    for name in ("systemctl", "loginctl", "launchctl"):
         (home / "bin" / name).write_text(f'#!/bin/sh\nexec {stand_in} {name} "$@"\n')
         (home / "bin" / name).chmod(0o755)
     variables = {
@@ -52,8 +52,8 @@ def service(*arguments):
 
 def test_from_install_to_uninstall(home, model, monkeypatch):
     models = Path(os.environ["PI_CODING_AGENT_DIR"]) / "models.json"
-    models.write_text(models.read_text().replace('"none"', '"$SCRIPTED_API_KEY"'))
-    secrets = {"SCRIPTED_API_KEY": "key-1234", "VOICE_AUTH_TOKEN": "token-1234", "UNRELATED": "other-1234"}
+    models.write_text(models.read_text().replace('"none"', '"${MY_PROXY_SECRET}"'))
+    secrets = {"MY_PROXY_SECRET": "key-1234", "VOICE_AUTH_TOKEN": "token-1234", "UNRELATED": "other-1234"}
     for name, value in secrets.items():
         monkeypatch.setenv(name, value)
     assert service("status") == (1, "The service is not installed. Run `orderwire service install`.\n")
@@ -78,7 +78,8 @@ def test_from_install_to_uninstall(home, model, monkeypatch):
     environment.keep(environment.settings())
     assert command.supervisor().run_inside([ORDERWIRE, "service", "check"], environment.for_the_unit()) == 1
 
-    monkeypatch.delenv("VOICE_STATE_DIR")
+    monkeypatch.setenv("VOICE_STATE_DIR", "elsewhere")
+    monkeypatch.setenv("VOICE_PATIENCE", "not the service's")
     status, said = service("status")
     assert (status, url in said) == (0, True)
     assert service("uninstall")[0] == 0
@@ -96,6 +97,14 @@ def test_keys_are_kept_only_when_the_user_agrees_and_then_stay(monkeypatch, caps
     monkeypatch.delenv("OPENAI_API_KEY")
     assert environment.keys_to_keep(None)["OPENAI_API_KEY"] == "key-1234"
     assert environment.keys_to_keep(False) == {}
+
+
+def test_the_doctor_checks_the_services_settings_and_not_the_shells(home, monkeypatch):
+    environment.keep(environment.settings() | {"VOICE_NAME": "?"})
+    monkeypatch.setenv("VOICE_PATIENCE", "lots")
+    done = subprocess.run([ORDERWIRE, "doctor"], capture_output=True, text=True)
+    assert "The service is installed" in done.stdout
+    assert done.stderr.startswith("orderwire: VOICE_NAME")
 
 
 def test_a_service_that_cannot_start_is_not_called_running(monkeypatch):
@@ -144,7 +153,8 @@ async def test_the_launchd_agent_is_started_and_stopped(home):
     script = f"import json, os, time; json.dump(dict(os.environ), open('{home}/seen', 'w')); time.sleep(60)"
     launchd.file.parent.mkdir(parents=True)
     launchd.file.write_bytes(launchd.definition([sys.executable, "-c", script], {"PATH": AWKWARD}))
-    assert plistlib.loads(launchd.file.read_bytes())["KeepAlive"] == {"SuccessfulExit": False}
+    agent = plistlib.loads(launchd.file.read_bytes())
+    assert (agent["KeepAlive"], agent["ExitTimeOut"]) == ({"SuccessfulExit": False}, 60)
     launchd.start()
     await until(lambda: (home / "seen").exists() and (home / "seen").read_text())
     assert json.loads((home / "seen").read_text())["PATH"] == AWKWARD
