@@ -17,6 +17,7 @@ from gateway.call.mouth import Mouth
 from gateway.call.note_taker import NoteTaker
 from gateway.call.office import Office
 from gateway.call.operator import Operator
+from gateway.call.reader import Reader
 from gateway.call.requests import Requests
 from gateway.call.stopwatch import Stopwatch
 from gateway.call.transcriber import Transcriber
@@ -55,7 +56,8 @@ class Call:
         self.id, self.line = secrets.token_urlsafe(12), line
         self._office, self._watch = office, watch
         self._tasks = asyncio.TaskGroup()
-        self._listener, self._stopwatch = Listener(models), Stopwatch()
+        self._listener, self._stopwatch = Listener(models.silero), Stopwatch()
+        self._reader = Reader(models, self._listener.excerpt)
         self.mouth = Mouth(chat, models, self._stopwatch, self._tell)
         self._directory = Directory(office, self.mouth, self._tell, self.move)
         self._approver = Approver(self.mouth, self._tell)
@@ -63,12 +65,12 @@ class Call:
         self._requests, self._notes = Requests(self.mouth, self._operator), NoteTaker(self.mouth, self._tasks)
         self.floor = Floor(office.manners, self._directory.is_project)
         self._events: deque[Event] = deque()
-        self._transcriber = Transcriber(self._listener, self._tasks, self._tell, self._requests.misheard)
+        self._transcriber = Transcriber(self._reader, self._tasks, self._tell, self._requests.misheard)
         self._lost_ms = self._echoes = 0
         # Held for as long as the call is on its chat, and what is under way only for the caller's sake.
         self._on_chat = contextlib.ExitStack()
         self._errands: set[asyncio.Task[None]] = set()
-        self._running = self._on_line = self._opened = False
+        self._running = self._on_line = self._opened = self._offered = False
         # Its last words may still be with Whisper, but it holds no line.
         self.over = False
         self._patience = office.manners.patience
@@ -164,6 +166,9 @@ class Call:
                     "Edit mode is on. Answer each change with approve, or refuse.", repeatable=False
                 )
             self.mouth.say_what_is_owed()
+        # Whatever was said after the offer would take its answer.
+        if self._opened and not self._offered and not chat.queue and self.mouth.idle and self.floor.settled:
+            self._offered = True
             self.later(self._directory.catch_up(asked=False))
         if chat.row.news and self.mouth.idle and not chat.running:
             self.mouth.say(chat.take_news())
@@ -196,7 +201,7 @@ class Call:
         self._on_chat.enter_context(chat.in_a_call())
         self._on_chat.enter_context(chat.listening(self._follow))
         self._on_chat.enter_context(chat.watching(self._hear_news))
-        self._on_line, self._opened = True, False
+        self._on_line, self._opened, self._offered = True, False, False
         self._tell_if_busy()
         self.later(self._warm_agent(chat))
         self.later(self._learn_words(chat))
@@ -227,7 +232,7 @@ class Call:
         if words_file := self._office.words_file:
             vocabulary = await asyncio.to_thread(Vocabulary.of, chat.folder, words_file)
             if chat is self.chat:
-                self._listener.vocabulary = vocabulary
+                self._reader.vocabulary = vocabulary
 
     def _follow(self, turn: Turn, event: ChatEvent) -> None:
         self.mouth.follow(turn, event)
@@ -271,7 +276,9 @@ class Call:
                 self._transcriber.stop(span)
             case actions.Ask(text, draft, speech_ended_ms):
                 if turn := self._requests.ask(text, draft):
-                    self._stopwatch.start(turn, self._transcriber.stages_ms(speech_ended_ms))
+                    self._stopwatch.start(
+                        turn, self._transcriber.stages_ms(speech_ended_ms, self._listener.now_ms)
+                    )
                 if not self._on_line:
                     self.mouth.leave()
             case actions.KeepUnfinished(text):
@@ -280,6 +287,8 @@ class Call:
                 self._requests.confirm()
             case actions.Withdraw():
                 self._requests.withdraw()
+            case actions.Discard():
+                self._requests.discard()
             case actions.Dictated():
                 self._notes.take(action)
             case actions.Obey():

@@ -89,7 +89,8 @@ class Directory:
         if newer and asked:
             fork_again()
         elif newer and chat is self._mouth.chat:
-            self.ask("This session has moved on in the terminal. Shall I catch up with it?", fork_again)
+            offer = "Shall I catch up with it, and forget what we said here?"
+            self.ask(f"This session has moved on in the terminal. {offer}", fork_again)
         elif asked:
             self._say("There is nothing to catch up with.")
 

@@ -47,6 +47,12 @@ class Requests:
         if self._draft and self._draft.draft:
             self._drafts_chat.withdraw(self._draft)
 
+    def discard(self) -> None:
+        self.withdraw()
+        draft, self._draft = self._draft, None
+        if draft:
+            self._drafts_chat.remove(draft)
+
     def misheard(self, error: Exception) -> None:
         """One sentence can fail in several spans, but the caller is told once."""
         if self._misheard and self._misheard.owed_until:

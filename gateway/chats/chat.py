@@ -113,12 +113,15 @@ class Chat(Record):
             turn.owe()
         self._store_new(turn)
         if replaces:
-            self.store.delete(replaces)
-            self.listening.tell(replaces, Removed())
+            self.remove(replaces)
         if state.open:
             self.enqueue(turn)
         self.listening.tell(turn, Changed())
         return turn
+
+    def remove(self, withdrawn: Turn) -> None:
+        self.store.delete(withdrawn)
+        self.listening.tell(withdrawn, Removed())
 
     def steer(self, text: str, refusing: str | None = None) -> None:
         """Gives spoken words to the running turn. If that has just ended, they are a turn of their own."""

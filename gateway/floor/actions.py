@@ -39,6 +39,11 @@ class Withdraw:
 
 
 @dataclass(frozen=True)
+class Discard:
+    """Withdraws a draft whose words were only a guess, and keeps nothing of it."""
+
+
+@dataclass(frozen=True)
 class KeepUnfinished:
     """Stores words without running them. Like Ask, it takes the place of a withdrawn draft."""
 
@@ -105,6 +110,7 @@ Action = (
     | Ask
     | Confirm
     | Withdraw
+    | Discard
     | KeepUnfinished
     | Pause
     | Play

@@ -175,7 +175,7 @@ _LONGEST_WORDS = 14
 
 _STEERS = re.compile(
     r"\W*(?:(?:okay|ok|oh|and|wait)\W+)*"
-    r"(?:steer|change of plans?|tell it(?: to)?|while you're at it)\b\W*(?=\w)",
+    r"(?:steer|change (?:of|a|the) plans?|tell it(?: to)?|while you're at it)\b\W*(?=\w)",
     re.IGNORECASE,
 )
 _ENDS_IN_CALL_BACK = re.compile(
@@ -212,7 +212,7 @@ def steering_in(text: str) -> str | None:
 
 def refuses(text: str) -> bool:
     """As in "no, use a constant"."""
-    return bool(re.match(r"\W*(no|nope|refused?|reject)[,.!]", text, re.IGNORECASE))
+    return bool(re.match(r"\W*(no|nope|refused?|reject)\b(?!-)", text, re.IGNORECASE))
 
 
 def without_call_back(text: str) -> str:

@@ -37,6 +37,14 @@ class SpeechPaused:
 
 
 @dataclass(frozen=True)
+class Guessed:
+    """A first reading. The span is being read again."""
+
+    span: Span
+    text: str
+
+
+@dataclass(frozen=True)
 class Transcribed:
     span: Span
     text: str
@@ -112,6 +120,7 @@ Event = (
     | SoundEnded
     | SpeechBegan
     | SpeechPaused
+    | Guessed
     | Transcribed
     | TranscriptionFailed
     | ChatBusy

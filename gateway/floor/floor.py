@@ -9,6 +9,7 @@ from gateway.floor.commands import Command, Order
 from gateway.floor.dictation import Dictation, opening_of
 from gateway.floor.echoes import is_echo
 from gateway.floor.events import Event
+from gateway.floor.head_start import HeadStart
 from gateway.floor.manners import Manners
 from gateway.floor.meaning import CAREFUL_MS, LEAVES_THE_REPLY, Meaning, obey_after_ms
 from gateway.floor.name import Attention
@@ -46,6 +47,7 @@ class Floor:
         self._meaning = Meaning(self._voice, self._questions, is_project)
         self._utterance: Utterance | None = None
         self._draft: _Draft | None = None
+        self._head_start = HeadStart()
         self._dictation: Dictation | None = None
         # When the utterance's first word began, and the end of the audio that has been dealt with.
         self._onset_ms = self._used_ms = 0
@@ -70,6 +72,10 @@ class Floor:
 
     def _note(self, now_ms: int, event: Event) -> Iterator[Action]:
         utterance, voice, attention = self._utterance, self._voice, self._attention
+        if isinstance(
+            event, events.SpeechBegan | events.TranscriptionFailed | events.Pressed | events.HungUp
+        ):
+            yield from self._head_start.discard()
         self._hushed &= not isinstance(event, events.SpeechBegan | events.HungUp)
         match event:
             case events.SoundBegan():
@@ -88,6 +94,8 @@ class Floor:
                 )
             case events.SpeechPaused(at_ms) if utterance:
                 yield from utterance.pause(at_ms, now_ms)
+            case events.Guessed(span, guess) if utterance:
+                yield from self._guess(now_ms, utterance, utterance.text_with(span, guess))
             case events.Transcribed(span, text, likeness) if utterance:
                 echo = bool(text) and is_echo(text, voice.recent, likeness)
                 utterance.transcribed(span, "" if echo else text)
@@ -126,10 +134,31 @@ class Floor:
         elif key in ("*", "#"):
             yield from self._obey(Order(Command.STOP if key == "*" else Command.REPEAT), self._voice.replying)
 
+    def _guess(self, now_ms: int, utterance: Utterance, text: str | None) -> Iterator[Action]:
+        """Only for a request that stands alone, and would be asked now if its words were certain."""
+        alone = not (self._draft or self._dictation or utterance.earlier or utterance.over_reply)
+        if (
+            text
+            and utterance.paused_ms is not None
+            and alone
+            and self._may_draft
+            and not self._attention.by_name
+        ):
+            wait_ms = self._patience.wait_ms(kind_of(text, self._voice.asked))
+            if now_ms - utterance.paused_ms >= wait_ms - self._timing.draft_lead_ms and not self._hung_up:
+                yield from self._head_start.begin(text, utterance.paused_ms)
+
+    @property
+    def _may_draft(self) -> bool:
+        return self._chat.takes_drafts and not self._chat.busy
+
     def _decide(self, now_ms: int) -> Iterator[Action]:
         utterance = self._utterance
         if utterance and utterance.paused_ms is not None and utterance.text is not None:
+            if not self._head_start.is_on(utterance.text):
+                yield from self._head_start.discard()
             yield from self._judge(now_ms, utterance, utterance.paused_ms, utterance.text)
+            yield from self._head_start.discard()
         draft, utterance, note = self._draft, self._utterance, self._dictation
         if note and not utterance and (note.closed or self._hung_up):
             self._dictation = None
@@ -139,7 +168,9 @@ class Floor:
             if now_ms >= draft.firm_ms or (self._hung_up and now_ms >= draft.play_ms):
                 self._draft = None
                 self._turn_taken(draft.reopened)
-                yield actions.Confirm() if draft.asked else self._ask(draft.text, False, draft.paused_ms)
+                yield from (
+                    [actions.Confirm()] if draft.asked else self._ask(draft.text, False, draft.paused_ms)
+                )
             elif self._hung_up:
                 yield from self._abandon_draft()
 
@@ -235,8 +266,7 @@ class Floor:
     ) -> Iterator[Action]:
         kind, silent_ms = kind_of(text, self._voice.asked), now_ms - paused_ms
         wait_ms, window_ms = self._patience.wait_ms(kind), self._patience.window_ms(kind)
-        may_draft = self._chat.takes_drafts and not self._chat.busy
-        if not may_draft and self._attention.others_around(now_ms):
+        if not self._may_draft and self._attention.others_around(now_ms):
             # With others talking, the silence for a whole window may never come.
             window_ms = wait_ms
         may_run = words(text) and not taken_back and not utterance.incomplete
@@ -244,20 +274,24 @@ class Floor:
             self._close(paused_ms)
             if may_run and silent_ms >= wait_ms:
                 self._turn_taken(bool(utterance.earlier))
-                yield self._ask(text, False, paused_ms)
+                yield from self._ask(text, False, paused_ms)
             elif words(text):
                 yield KeepUnfinished(text)
         elif may_run and silent_ms >= wait_ms - self._timing.draft_lead_ms:
             self._close(paused_ms)
             times_ms = paused_ms, paused_ms + wait_ms, paused_ms + window_ms
-            self._draft = _Draft(text, *times_ms, bool(utterance.earlier), may_draft)
-            yield from [self._ask(text, True, paused_ms)] if may_draft else ()
+            self._draft = _Draft(text, *times_ms, bool(utterance.earlier), self._may_draft)
+            yield from self._ask(text, True, paused_ms) if self._may_draft else ()
 
-    def _ask(self, text: str, draft: bool, paused_ms: int) -> Ask:
+    def _ask(self, text: str, draft: bool, paused_ms: int) -> Iterator[Action]:
         self._voice.question_over()
         self._questions.moved_on()
         self._waiting.asked(at_once=not draft)
-        return Ask(text, draft, paused_ms)
+        if self._head_start.adopt(text):
+            yield from () if draft else [actions.Confirm()]
+        else:
+            yield from self._head_start.discard()
+            yield Ask(text, draft, paused_ms)
 
     def _give_floor(self) -> Iterator[Action]:
         yield from self._drop_reply(for_turns=0 if self._draft else 2)

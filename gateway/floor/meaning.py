@@ -19,7 +19,7 @@ _HARD_TO_UNDO = {
         Command.APPROVE,
         Command.APPROVE_EDITS,
     ),
-    *(Command.SWITCH, Command.RESUME),
+    *(Command.SWITCH, Command.RESUME, Command.REFUSE),
 }
 # A reply that one of these paused goes on.
 LEAVES_THE_REPLY = {

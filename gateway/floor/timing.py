@@ -21,9 +21,6 @@ class Timing:
     resume_ms: int = 300
     # For this long after a sound that was no speech, only certain speech pauses a reply.
     noisy_ms: int = 10_000
-    # The silence before the first cue while the agent works, and between later ones.
-    first_cue_ms: int = 2000
-    cue_every_ms: int = 4000
     # For this long after talk that was not for us, even going on with a request takes the name.
     chatter_ms: int = 15_000
     # Whisper gets this much from before the onset, since detectors miss a soft first sound.

@@ -25,14 +25,12 @@ class Utterance:
     @property
     def text(self) -> str | None:
         """None until the caller has paused and every span is transcribed."""
-        if self.paused_ms is None or None in self._texts.values():
-            return None
-        parts = [text for text in self._texts.values() if text]
-        # Whisper puts a full stop at a cut, even where the sentence goes on.
-        return " ".join(
-            part.rstrip(".") if following[:1].islower() else part
-            for part, following in pairwise([*parts, ""])
-        )
+        return None if self.paused_ms is None else _joined(self._texts)
+
+    def text_with(self, span: Span, guess: str) -> str | None:
+        """What `text` would be, if that were all that it waits for."""
+        waits = self.paused_ms is not None and span in self._texts
+        return _joined(self._texts | {span: guess}) if waits else None
 
     def pause(self, at_ms: int, now_ms: int) -> list[Action]:
         if self.paused_ms is not None:
@@ -58,3 +56,13 @@ class Utterance:
     def transcribed(self, span: Span, text: str) -> None:
         if span in self._texts:
             self._texts[span] = text
+
+
+def _joined(texts: dict[Span, str | None]) -> str | None:
+    if None in texts.values():
+        return None
+    parts = [text for text in texts.values() if text]
+    # Whisper puts a full stop at a cut, even where the sentence goes on.
+    return " ".join(
+        part.rstrip(".") if following[:1].islower() else part for part, following in pairwise([*parts, ""])
+    )

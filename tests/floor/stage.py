@@ -6,6 +6,7 @@ from gateway.floor.actions import (
     Confirm,
     Cue,
     Dictated,
+    Discard,
     DropReply,
     GiveUp,
     KeepUnfinished,
@@ -16,11 +17,11 @@ from gateway.floor.actions import (
     Transcribe,
     Withdraw,
 )
-from gateway.floor.events import ChatBusy, PhraseBegan, SpeechBegan, SpeechPaused, Tick, Transcribed
+from gateway.floor.events import ChatBusy, Guessed, PhraseBegan, SpeechBegan, SpeechPaused, Tick, Transcribed
 from gateway.floor.floor import Floor
 from gateway.floor.manners import Manners
 
-NOTICE_MS, WHISPER_MS = 80, 160
+NOTICE_MS, WHISPER_MS, SECOND_READING_MS = 80, 160, 400
 
 
 class Stage:
@@ -34,6 +35,8 @@ class Stage:
         self.cues, self.orders, self.note, self.gave_up = [], [], None, False
         # How much the next sounds move like what was played.
         self.likeness = 0
+        # Makes a first reading of the words. Without it, they are read once.
+        self.guess = None
         self._said, self._jobs = [], {}
 
     def tell(self, event):
@@ -41,7 +44,7 @@ class Stage:
         for action in self.floor.on(self.now_ms, event):
             match action:
                 case Transcribe(span):
-                    self._jobs[span] = self.now_ms + WHISPER_MS
+                    self._jobs[span] = self.now_ms + WHISPER_MS + SECOND_READING_MS * bool(self.guess)
                     self.transcribed_ms += span.end_ms - span.start_ms
                 case StopTranscribing(span):
                     del self._jobs[span]
@@ -54,7 +57,7 @@ class Stage:
                 case Confirm():
                     self.turns.append(self.draft)
                     self.draft = None
-                case Withdraw():
+                case Withdraw() | Discard():
                     assert self.draft is not None
                     self.draft = None
                 case KeepUnfinished(text):
@@ -79,10 +82,15 @@ class Stage:
         for _ in range(ms // 20):
             self.now_ms += 20
             self.tell(Tick())
-            for span in [span for span, due_ms in self._jobs.items() if due_ms <= self.now_ms]:
-                del self._jobs[span]
-                within = [text for at_ms, text in self._said if span.start_ms <= at_ms < span.end_ms]
-                self.tell(Transcribed(span, " ".join(filter(None, within)), self.likeness))
+            for span, due_ms in list(self._jobs.items()):
+                text = " ".join(
+                    text for at_ms, text in self._said if text and span.start_ms <= at_ms < span.end_ms
+                )
+                if due_ms <= self.now_ms:
+                    del self._jobs[span]
+                    self.tell(Transcribed(span, text, self.likeness))
+                elif self.guess and due_ms == self.now_ms + SECOND_READING_MS:
+                    self.tell(Guessed(span, self.guess(text)))
 
     def caller_begins(self, text):
         self._said.append((self.now_ms, text))

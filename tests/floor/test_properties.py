@@ -13,12 +13,15 @@ from tests.floor.stage import Stage
 # Each {} gets a word of its own, so that it can be traced.
 SAYINGS = ["What is {}?", "Look at {}.", "It was {}.", "Then {} and", "", "Okay.", "Stop.", "No.", "Go on."]
 SAYINGS += ["Cancel that.", "Status.", "Slower."]
+# No second reading, a first one that is right, and one that is wrong.
+GUESSES = [None, str, lambda _: "What is mark999?"]
 
 
 class AnyCall(RuleBasedStateMachine):
-    @initialize(patience=st.sampled_from([0.5, 1, 3]))
-    def connect(self, patience):
+    @initialize(patience=st.sampled_from([0.5, 1, 3]), guess=st.sampled_from(GUESSES))
+    def connect(self, patience, guess):
         self.call = Stage(patience=patience)
+        self.call.guess = guess
         self.marks, self.numbers = [], itertools.count()
         self.speaking = self.hung_up = False
         # While a reply sounds: how many requests had been made, and replies dropped, when it began.

@@ -1,8 +1,14 @@
 import contextlib
-import random
+import itertools
+import os
 import socket
 
 import psutil
+
+# Below those that the system hands out. A port lies unbound until its peer has started, so each test worker
+# has a range of its own, and goes through all of it before it comes to a port again.
+_FIRST = 10_000 + 2000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 10)
+_PORTS = itertools.cycle(range(_FIRST, _FIRST + 2000, 4))
 
 
 def is_free(first: int) -> bool:
@@ -18,10 +24,7 @@ def is_free(first: int) -> bool:
 
 
 def free_port() -> int:
-    """Below those that the system hands out."""
-    while not is_free(port := random.SystemRandom().randrange(10_000, 20_000, 4)):
-        pass
-    return port
+    return next(filter(is_free, _PORTS))
 
 
 def udp(host: str = "127.0.0.1", port: int = 0) -> socket.socket:

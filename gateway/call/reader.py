@@ -1,0 +1,96 @@
+"""What a span of the caller's audio says, given what they said just before it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from gateway.audio.excerpt import Excerpt
+from gateway.call.models import Models
+from gateway.floor.commands import EXPECTED, Command, order_in
+from gateway.floor.events import Guessed, Span, Transcribed
+from gateway.floor.sentences import Kind, kind_of, words_after
+from gateway.floor.timing import Timing
+from gateway.speech.recognition import Recognition
+from gateway.speech.vocabulary import Vocabulary
+from signaling.line import RATE, Pcm
+
+_LONGEST_JOINED_MS = 6000
+_PERHAPS_ECHO = 0.2
+_HINT = " ".join(EXPECTED)
+
+
+@dataclass(frozen=True)
+class _Read:
+    span: Span
+    audio: Pcm
+    text: str
+    likeness: float
+
+    def goes_on_in(self, span: Span) -> bool:
+        """Whether the two may be one sentence."""
+        gap_ms = max(0, span.start_ms - self.span.end_ms)
+        near = self.span.start_ms < span.start_ms and gap_ms + Timing.preroll_ms < Timing.reopen_ms
+        short = span.end_ms - self.span.start_ms - gap_ms <= _LONGEST_JOINED_MS
+        return near and short and self.likeness < _PERHAPS_ECHO
+
+
+class Reader:
+    def __init__(self, models: Models, excerpt: Callable[[Span], Excerpt]) -> None:
+        self.vocabulary = Vocabulary()
+        self._models, self._excerpt = models, excerpt
+        # The last span that was read, and the last one that began before it.
+        self._latest: _Read | None = None
+        self._earlier: _Read | None = None
+
+    async def read(self, span: Span, guessed: Callable[[Guessed], None]) -> Transcribed:
+        """A word or two alone are often taken for noise, so they are read again with what they follow."""
+        if self._latest and self._latest.span.start_ms < span.start_ms:
+            self._earlier = self._latest
+        earlier = self._earlier if self._earlier and self._earlier.goes_on_in(span) else None
+        start_ms, hint = span.start_ms, _HINT
+        if earlier and span.start_ms <= earlier.span.end_ms:
+            start_ms, hint = (start_ms, "") if earlier.text else (earlier.span.start_ms, hint)
+        trusted = partial(_is_command, goes_on=bool(earlier and earlier.text))
+        recognition = Recognition(self._models.whisper, self.vocabulary, hint, trusted, _is_no_request)
+        excerpt, workers = self._excerpt(Span(start_ms, span.end_ms)), self._models.listening
+
+        def begin() -> tuple[Pcm, float]:
+            audio, likeness = excerpt.for_whisper()
+            recognition.begin(audio)
+            return audio[_samples(span.start_ms - start_ms) :], round(likeness, 2)
+
+        try:
+            audio, likeness = await workers.run(begin)
+            if earlier and earlier.text and recognition.needs_context:
+                before = earlier.audio[: _samples(span.start_ms - earlier.span.start_ms)]
+                both = await recognition.read_after(before, workers)
+                text = words_after(earlier.text, both) or recognition.first_text
+            else:
+                if recognition.is_a_fair_guess and likeness < _PERHAPS_ECHO:
+                    guessed(Guessed(span, recognition.first_text))
+                text = _ending_as(recognition.first_text, await recognition.finish(workers))
+        finally:
+            recognition.wanted = False
+        self._latest = _Read(span, audio, text, likeness)
+        return Transcribed(span, text, likeness)
+
+
+def _ending_as(first: str, second: str) -> str:
+    """The larger model rounds half a sentence off. The smaller is the better judge of trailing off."""
+    trails_off = first and kind_of(first, answers_a_question=False) is Kind.UNFINISHED
+    rounded_off = trails_off and not _is_no_request(second) and not order_in(second)
+    return second.rstrip(".?!") + "..." if rounded_off else second
+
+
+def _is_command(text: str, goes_on: bool) -> bool:
+    """And one that holds no name, which may have been misheard. So may an "okay" that ends a sentence."""
+    order = order_in(text)
+    return bool(order and not order.about and not (goes_on and order.command is Command.BACKCHANNEL))
+
+
+def _is_no_request(text: str) -> bool:
+    return kind_of(text, answers_a_question=False) is not Kind.REQUEST
+
+
+def _samples(ms: int) -> int:
+    return ms * RATE // 1000

@@ -1,0 +1,55 @@
+"""The agent starts on a first reading, but is heard only once the second agrees."""
+
+import pytest
+
+from gateway.floor.events import ChatBusy
+from tests.floor.stage import Stage
+
+
+def test_a_right_guess_is_asked_early_and_once(call):
+    call.guess = str.lower
+    call.caller_says("Who wrote the parser?", then_ms=400)
+    assert (call.draft, call.may_play) == ("who wrote the parser?", False)
+    call.wait(260)
+    assert call.may_play
+    call.wait(2000)
+    assert call.requests == call.turns == ["who wrote the parser?"]
+
+
+def test_a_wrong_guess_is_never_heard_or_kept(call):
+    call.guess = lambda _: "Who wrote the pasta?"
+    call.caller_says("Who wrote the parser?", then_ms=600)
+    assert (call.draft, call.may_play) == ("Who wrote the pasta?", False)
+    call.wait(3000)
+    assert (call.turns, call.unfinished) == (["Who wrote the parser?"], [])
+
+
+def test_a_guess_that_was_a_command_leaves_no_draft(call):
+    call.guess = lambda _: "Cancel back."
+    call.caller_says("Cancel that.", then_ms=3000)
+    assert (call.requests, call.orders) == (["Cancel back."], ["CANCEL"])
+    assert (call.draft, call.turns, call.unfinished) == (None, [], [])
+
+
+def test_going_on_discards_the_guess(call):
+    call.guess = str
+    call.caller_says("Look at the parser.", then_ms=400)
+    call.caller_says("The one in billing.", then_ms=3000)
+    assert call.turns == ["Look at the parser. The one in billing."]
+
+
+@pytest.mark.parametrize(
+    "said", ["Status.", "Take a note.", "It was late.", "Run it and call me when it's done."]
+)
+def test_only_a_plain_request_gets_a_head_start(call, said):
+    call.guess = str
+    call.caller_says(said, then_ms=600)
+    assert not call.requests
+
+
+def test_no_guess_goes_to_a_busy_chat_or_without_the_name(call):
+    call.tell(ChatBusy(True))
+    for stage in (call, Stage(name="Jarvis")):
+        stage.guess = str
+        stage.caller_says("Who wrote the parser?", then_ms=600)
+        assert not stage.requests
