@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from gateway import state
 from gateway.agents.agent import Agent, AgentKind
+from gateway.agents.claude_install import claude_program
 from gateway.agents.kinds import Agents
 from gateway.agents.sessions import Sessions
 from gateway.api import audio as audio_api
@@ -153,7 +154,7 @@ def _agency(settings: Settings, agents: Agents) -> Agency:
         "medium": settings.voice_model_medium,
         "large": settings.voice_model_large,
     }
-    return Agency(new, ("pi", "claude"), aliases, forget)
+    return Agency(new, ("pi", "claude") if claude_program() else ("pi",), aliases, forget)
 
 
 async def _let_work_end(chats: Chats, signalled: asyncio.Semaphore) -> None:

@@ -62,6 +62,14 @@ async def test_ctrl_c_lets_the_running_turn_end_and_keeps_the_next(home, model, 
         assert [turn.transcript for turn in store.open_turns()] == ["Second"]
 
 
+def test_with_no_model_and_no_claude_extra_there_is_a_line_test(home):
+    script = "import sys; sys.modules['claude_agent_sdk'] = None; from gateway.cli import app; app()"
+    with Gateway(home, (sys.executable, "-c", script)) as gateway:
+        form = {"chat_id": gateway.open_chat("billing"), "text": "Hello", "audio_response": "false"}
+        gateway.http.post("/api/talk", data=form)
+        assert gateway.turns(form["chat_id"])[0]["reply"] == "I heard: Hello"
+
+
 def test_a_newer_database_is_refused_untouched(home):
     write_database(file := home / "state/orderwire.db", 99)
     before = file.read_bytes(), file.stat().st_mtime_ns
