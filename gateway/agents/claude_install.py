@@ -2,13 +2,17 @@
 
 import asyncio
 import contextlib
+import hashlib
 import importlib.util
 import json
 import os
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 from gateway.agents.pi_install import pi_environment
+from gateway.cache import cached
 
 _STATUS_TIMEOUT_S = 20
 _LONGEST_TIMER_MS = str(2**31 - 1)
@@ -34,6 +38,18 @@ def claude_program() -> Path | None:
         return None
     found = shutil.which(Path(sdk.origin).with_name("_bundled") / "claude") or shutil.which("claude")
     return Path(found) if found else None
+
+
+def in_its_own_session(program: Path) -> Path:
+    """A launcher, since the SDK has no option for it. Ctrl-C is for the gateway, which lets the turn end."""
+    leave = "import os, sys; os.setsid(); os.execv(sys.argv[1], sys.argv[1:])"
+    script = f'#!/bin/sh\nexec {shlex.join([sys.executable, "-I", "-S", "-c", leave, str(program)])} "$@"\n'
+
+    def write(folder: Path) -> None:
+        (folder / "claude").write_bytes(os.fsencode(script))
+        (folder / "claude").chmod(0o700)
+
+    return cached(f"claude-{hashlib.sha256(os.fsencode(script)).hexdigest()[:12]}", write) / "claude"
 
 
 def claude_environment() -> dict[str, str]:

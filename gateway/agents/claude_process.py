@@ -12,7 +12,7 @@ from typing import Any
 import claude_agent_sdk as sdk
 
 from gateway.agents import modes
-from gateway.agents.claude_install import claude_environment
+from gateway.agents.claude_install import claude_environment, in_its_own_session
 from gateway.agents.leash import Leash
 from gateway.agents.lent_tools import LentTools
 from gateway.agents.pi_rpc import Record
@@ -82,7 +82,6 @@ class ClaudeProcess:
             for tool in offered
         ]
         self.client.options = sdk.ClaudeAgentOptions(
-            cli_path=program,
             cwd=project,
             env=claude_environment() | self._leash.mark,
             tools=[],
@@ -104,6 +103,7 @@ class ClaudeProcess:
         # When its input ends, Claude Code first finishes its turn.
         await self._leash.hold()
         try:
+            self.client.options.cli_path = await asyncio.to_thread(in_its_own_session, program)
             await self.client.connect()
         except Exception as error:
             raise OSError(self._report(error)) from error

@@ -36,7 +36,7 @@ def write_database(file, version):
         database.executescript(f"{MIGRATIONS[0]}; PRAGMA user_version={version}")
 
 
-@pytest.mark.parametrize("kind", ["pi"])
+@pytest.mark.parametrize("kind", ["pi", "claude"])
 async def test_ctrl_c_lets_the_running_turn_end_and_keeps_the_next(home, model, kind):
     may_answer = threading.Event()
     model.script = lambda _: "Done at last." if may_answer.wait(60) else "Too late."
