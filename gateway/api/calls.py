@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response, WebSocke
 
 from gateway.api.chats import find_chat
 from gateway.api.shapes import Ok
-from gateway.call.switchboard import Switchboard
+from gateway.call.switchboard import SHUTTING_DOWN, Switchboard
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
 from gateway.chats.projects import NO_PROJECTS
@@ -55,6 +55,9 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
             placed.append((call_id, caller))
         return call_id
 
+    def refusal() -> str:
+        return SHUTTING_DOWN if switchboard.closed else _BUSY
+
     def most_recent_chat_id() -> str:
         if chat := chats.most_recent():
             return chat.id
@@ -81,7 +84,7 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
             if not call_id:
                 await line.hang_up()
         if not call_id:
-            raise HTTPException(503, _BUSY)
+            raise HTTPException(503, refusal())
         return _Sdp(answer, 201, {"Location": f"/api/calls/{call_id}"})
 
     @routes.websocket("/calls/socket")
@@ -102,7 +105,7 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
                 await socket.send_json({"call": connected})
             await line.carry()
         with contextlib.suppress(WebSocketDisconnect, RuntimeError):
-            await (socket.close() if connected else socket.close(status.WS_1013_TRY_AGAIN_LATER, _BUSY))
+            await (socket.close() if connected else socket.close(status.WS_1013_TRY_AGAIN_LATER, refusal()))
 
     @routes.delete("/calls/{call_id}")
     async def hang_up(call_id: str) -> Ok:

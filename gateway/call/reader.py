@@ -64,22 +64,16 @@ class Reader:
             if earlier and earlier.text and recognition.needs_context:
                 before = earlier.audio[: _samples(span.start_ms - earlier.span.start_ms)]
                 both = await recognition.read_after(before, workers)
-                text = words_after(earlier.text, both) or recognition.first_text
+                text, first = words_after(earlier.text, both) or recognition.first_text, ""
             else:
                 if recognition.is_a_fair_guess and likeness < _PERHAPS_ECHO:
                     guessed(Guessed(span, recognition.first_text))
-                text = _ending_as(recognition.first_text, await recognition.finish(workers))
+                text = await recognition.finish(workers)
+                first = recognition.first_text if recognition.first_text != text else ""
         finally:
             recognition.wanted = False
         self._latest = _Read(span, audio, text, likeness)
-        return Transcribed(span, text, likeness)
-
-
-def _ending_as(first: str, second: str) -> str:
-    """The larger model rounds half a sentence off. The smaller is the better judge of trailing off."""
-    trails_off = first and kind_of(first, answers_a_question=False) is Kind.UNFINISHED
-    rounded_off = trails_off and not _is_no_request(second) and not order_in(second)
-    return second.rstrip(".?!") + "..." if rounded_off else second
+        return Transcribed(span, text, likeness, first)
 
 
 def _is_command(text: str, goes_on: bool) -> bool:

@@ -11,12 +11,15 @@ from signaling.line import Line
 
 log = logging.getLogger(__name__)
 
+SHUTTING_DOWN = "Orderwire is shutting down."
+
 
 class Switchboard:
     def __init__(self, new_call: Callable[[Line, Chat], Call], max_calls: int) -> None:
         self._new_call, self._max_calls = new_call, max_calls
         self._calls: dict[str, Call] = {}
         self._tasks = asyncio.TaskGroup()
+        self.closed = False
 
     @property
     def in_use(self) -> bool:
@@ -26,15 +29,15 @@ class Switchboard:
     async def running(self) -> AsyncIterator[None]:
         async with self._tasks:
             yield
-            self._max_calls = 0
+            self.closed = True
             for call in self._calls.values():
-                call.end("Orderwire is shutting down.", "shutdown")
+                call.end(SHUTTING_DOWN, "shutdown")
 
     def has_room(self, chat: Chat | None) -> bool:
         # A redial is let in although its dead call still holds a line, but only so many times.
         calls = [call for call in self._calls.values() if not call.over]
         redial = any(call.chat is chat for call in calls)
-        return len(calls) < self._max_calls * (2 if redial else 1)
+        return not self.closed and len(calls) < self._max_calls * (2 if redial else 1)
 
     def connect(self, line: Line, chat: Chat) -> str | None:
         """The call's id, or None when every line is taken. It takes the chat over from any older call."""

@@ -50,6 +50,8 @@ class Transcribed:
     text: str
     # How much the span's sound moves like what was played, from 0 to 1.
     likeness: float = 0
+    # What the first reading was, where a second one has replaced it.
+    first: str = ""
 
 
 @dataclass(frozen=True)

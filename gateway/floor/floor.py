@@ -15,7 +15,7 @@ from gateway.floor.meaning import CAREFUL_MS, LEAVES_THE_REPLY, Meaning, obey_af
 from gateway.floor.name import Attention
 from gateway.floor.patience import Patience
 from gateway.floor.questions import Questions
-from gateway.floor.sentences import kind_of, words
+from gateway.floor.sentences import Kind, kind_of, words
 from gateway.floor.timing import Timing
 from gateway.floor.utterance import Utterance
 from gateway.floor.voice import OwnVoice
@@ -96,9 +96,9 @@ class Floor:
                 yield from utterance.pause(at_ms, now_ms)
             case events.Guessed(span, guess) if utterance:
                 yield from self._guess(now_ms, utterance, utterance.text_with(span, guess))
-            case events.Transcribed(span, text, likeness) if utterance:
+            case events.Transcribed(span, text, likeness, first) if utterance:
                 echo = bool(text) and is_echo(text, voice.recent, likeness)
-                utterance.transcribed(span, "" if echo else text)
+                utterance.transcribed(span, *("", "") if echo else (text, first))
                 yield from [actions.IgnoreEcho()] * echo
             case events.TranscriptionFailed(span) if utterance:
                 utterance.transcribed(span, "")
@@ -265,6 +265,10 @@ class Floor:
         self, now_ms: int, utterance: Utterance, paused_ms: int, text: str, taken_back: bool
     ) -> Iterator[Action]:
         kind, silent_ms = kind_of(text, self._voice.asked), now_ms - paused_ms
+        # The larger model rounds half a sentence off into a request, so the first reading has a say too.
+        first = utterance.first_reading
+        if kind is Kind.REQUEST and first and kind_of(first, self._voice.asked) is not Kind.REQUEST:
+            kind = Kind.STATEMENT
         wait_ms, window_ms = self._patience.wait_ms(kind), self._patience.window_ms(kind)
         if not self._may_draft and self._attention.others_around(now_ms):
             # With others talking, the silence for a whole window may never come.

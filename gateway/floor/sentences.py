@@ -20,9 +20,11 @@ _FILLERS = _set("um umm uh uhh er erm ah eh hmm hm")
 LEAD_INS = _FILLERS | _set(
     "okay ok alright right so and but now then well hey hi oh please also just yes yeah no"
 )
-_QUESTION_OPENERS = _set(
-    "what what's whats which who who's whose when when's where where's why how how's is isn't are aren't was "
-    "wasn't were do does doesn't did didn't can can't could should would will won't has have any"
+_AUXILIARIES = _set(
+    "is isn't are aren't was wasn't were does doesn't did didn't can can't could should would will won't has"
+)
+_QUESTION_OPENERS = _AUXILIARIES | _set(
+    "what what's whats which who who's whose when when's where where's why how how's do have any"
 )
 _COMMANDS_THAT_NEED_AN_OBJECT = _set(
     "activate add analyse analyze apply ask blame bring build bump call change check clean clear close "
@@ -57,7 +59,9 @@ def words_after(beginning: str, whole: str) -> str:
     """What a reading of the whole has after the last word of a reading of its beginning."""
     known, written = beginning.split(), whole.split()
     ends = [at + 1 for at, word in enumerate(written) if words(word) == words(known[-1])]
-    return " ".join(written[min(ends, key=lambda end: abs(end - len(known)), default=len(written)) :])
+    # A cut can change the last word, and the same word much earlier is another one.
+    near = [end for end in ends if end >= len(known) - 2]
+    return " ".join(written[min(near, key=lambda end: abs(end - len(known)), default=len(written)) :])
 
 
 def _core(said: list[str]) -> list[str]:
@@ -76,6 +80,9 @@ def kind_of(text: str, answers_a_question: bool) -> Kind:
     if core and core[-1] in _PREPOSITIONS and not (asks and len(core) > 3 and core[0] in _QUESTION_OPENERS):
         return Kind.UNFINISHED
     if len(core) == 1 and core[0] in _COMMANDS_THAT_NEED_AN_OBJECT:
+        return Kind.UNFINISHED
+    # "Is the parser" has yet to ask anything.
+    if len(core) == 3 and core[0] in _AUXILIARIES and core[1] in ("the", "my", "our", "a"):
         return Kind.UNFINISHED
     if asks or (len(core) > 1 and core[0] in _QUESTION_OPENERS) or (core and core[0] in _COMMANDS):
         return Kind.REQUEST

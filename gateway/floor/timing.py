@@ -5,8 +5,8 @@ from dataclasses import dataclass
 class Timing:
     # The silence after a question, a command or an answer before a reply may start.
     request_wait_ms: int = 300
-    # After a statement or a number. Nearly nine in ten pauses inside a turn are shorter.
-    statement_wait_ms: int = 1600
+    # After a statement or a number. More than nine in ten pauses inside a turn are shorter.
+    statement_wait_ms: int = 1800
     # After a filler or half a phrase.
     unfinished_wait_ms: int = 2400
     # Each reopened turn adds this to the caller's waits, and each turn that held takes a little back.

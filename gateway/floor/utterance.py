@@ -21,11 +21,17 @@ class Utterance:
         self._timing = timing
         self._start_ms = start_ms
         self._texts: dict[Span, str | None] = {}
+        self._first_readings: dict[Span, str] = {}
 
     @property
     def text(self) -> str | None:
         """None until the caller has paused and every span is transcribed."""
         return None if self.paused_ms is None else _joined(self._texts)
+
+    @property
+    def first_reading(self) -> str:
+        """Of its last span, where a second reading has replaced it."""
+        return self._first_readings.get(next(reversed(self._texts)), "")
 
     def text_with(self, span: Span, guess: str) -> str | None:
         """What `text` would be, if that were all that it waits for."""
@@ -53,9 +59,9 @@ class Utterance:
         # Whisper does better with a whole phrase than with its parts.
         return [StopTranscribing(last)] if self._texts.pop(last) is None else []
 
-    def transcribed(self, span: Span, text: str) -> None:
+    def transcribed(self, span: Span, text: str, first: str = "") -> None:
         if span in self._texts:
-            self._texts[span] = text
+            self._texts[span], self._first_readings[span] = text, first
 
 
 def _joined(texts: dict[Span, str | None]) -> str | None:

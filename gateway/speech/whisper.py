@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,8 +24,10 @@ _WINDOW_FRAMES = 3000
 _PADDING_FRAMES = 100
 # The decoder knows that speech has ended by the silent positions after it, and rambles without them.
 # They hardly depend on the clip, so those of one full window are kept and appended to each. A sentence
-# needs only the last few hundred, but a word or two is said over and over unless the window is filled.
+# needs only the last few hundred. A few words are misheard more, or said over and over, unless the window
+# is filled. So is it where a reading ends in a repetition.
 _SILENT_POSITIONS, _FEW_WORDS_SAMPLES = 300, 2 * RATE
+_ENDS_REPEATED = re.compile(r"\b(\w.*?)\W+\1\W*$", re.IGNORECASE)
 # On longer clips the short window drops whole sentences, so they take faster-whisper's own way.
 SHORT_CLIP_SAMPLES = 10 * RATE
 # Twice the pace of a fast talker. A decoder that gets this far is stuck in a loop.
@@ -111,13 +114,13 @@ class Whisper:
         if len(audio) <= SHORT_CLIP_SAMPLES:
             encoded = self._encode(audio, _PADDING_FRAMES)
             filling = len(self._silent_tail) - len(encoded)
-            plain = (filling, "")
-            quick = (filling if len(audio) < _FEW_WORDS_SAMPLES else _SILENT_POSITIONS, hint)
-            for silent, prompt in dict.fromkeys([quick, plain]):
+            least = filling if len(audio) < _FEW_WORDS_SAMPLES else _SILENT_POSITIONS
+            for silent, prompt in dict.fromkeys([(least, hint), (filling, hint), (filling, "")]):
                 if not wanted():
                     return Reading("")
                 window = np.concatenate([encoded, self._silent_tail[-silent:]])
-                if reading := self._decode(window, len(audio), prompt, beams):
+                reading = self._decode(window, len(audio), prompt, beams)
+                if reading and (silent == filling or not _ENDS_REPEATED.search(reading.text)):
                     return reading
         # Its fall-back to sampling takes a repetitive dictation for a loop, and can lose all of it.
         segments, _ = self._stock.transcribe(

@@ -88,7 +88,7 @@ class Stage:
                 )
                 if due_ms <= self.now_ms:
                     del self._jobs[span]
-                    self.tell(Transcribed(span, text, self.likeness))
+                    self.tell(Transcribed(span, text, self.likeness, self.guess(text) if self.guess else ""))
                 elif self.guess and due_ms == self.now_ms + SECOND_READING_MS:
                     self.tell(Guessed(span, self.guess(text)))
 

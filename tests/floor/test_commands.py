@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.floor.commands import steering_in, without_call_back
+from gateway.floor.commands import refuses, steering_in, without_call_back
 from gateway.floor.events import (
     ApprovalWanted,
     ChatBusy,
@@ -237,6 +237,10 @@ def test_neither_a_hang_up_nor_an_echo_approves(asked):
 def test_steering_and_calling_back_are_told_from_the_request():
     assert steering_in("Change of plan, skip the slow tests.") == "skip the slow tests."
     assert steering_in("Tell it to skip the slow tests.") == "skip the slow tests."
+    assert steering_in("Change a plan. Skip them.") == "Skip them."
+    assert refuses("No use a constant.")
+    assert not refuses("No-op changes are fine.")
+    assert not refuses("Nothing else.")
     assert steering_in("Steering is in which file?") is None
     assert without_call_back("Run the tests and call me when it's done.") == "Run the tests."
     assert without_call_back("Is it green? Call me when you're finished.") == "Is it green?"

@@ -16,7 +16,7 @@ def test_a_question_is_asked_early_played_soon_and_firm_late(call):
 def test_a_statement_is_given_time_before_anything_is_paid_for(call):
     call.caller_says("The build is red.", then_ms=1000)
     assert call.requests == []
-    call.wait(500)
+    call.wait(700)
     assert (call.draft, call.may_play) == ("The build is red.", False)
     call.wait(100)
     assert call.may_play

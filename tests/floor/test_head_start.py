@@ -53,3 +53,11 @@ def test_no_guess_goes_to_a_busy_chat_or_without_the_name(call):
         stage.guess = str
         stage.caller_says("Who wrote the parser?", then_ms=600)
         assert not stage.requests
+
+
+def test_a_request_that_only_the_second_reading_made_out_waits_like_a_statement(call):
+    call.guess = lambda _: "So a timer for..."
+    call.caller_says("Set a timer.", then_ms=1700)
+    assert (call.draft, call.may_play) == ("Set a timer.", False)
+    call.wait(200)
+    assert call.may_play

@@ -24,6 +24,7 @@ CASES = {
         "I want you to open.",
         "Don't.",
         "What is?",
+        "Is the parser.",
         "Open the parser and.",
         "When the job starts,",
         "I was thinking...",
@@ -46,3 +47,7 @@ def test_the_kind_of_a_sentence(text, kind):
 )
 def test_only_what_clearly_follows_is_added(whole, rest):
     assert words_after("Open a file?", whole) == rest
+
+
+def test_an_earlier_use_of_the_last_word_is_not_its_end():
+    assert not words_after("What day would you like for you?", "What day would you like for your visit?")
