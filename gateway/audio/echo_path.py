@@ -19,6 +19,9 @@ _DECAY = 0.75
 _DISTORTION = 0.02
 _SOUNDING_POWER = 1e-5
 _FRAMES_TO_MEASURE = 16
+# Pairs of how many frames were played, and how many times weaker they came back, that show the echo to be
+# gone. One found by chance would mute the caller's first word, so a short reply must be enough.
+_GONE = ((_LASTING_FRAMES // 2, 30), (700 // FRAME_MS, 1000))
 
 
 class EchoPath:
@@ -89,5 +92,8 @@ class EchoPath:
         gains = np.maximum(gains, np.convolve(gains, np.full(5, 0.2, np.float32), "same"))
         if recent > _STILL_ECHO_LIKENESS or delay != self.delay_frames:
             self.delay_frames, self._gains = delay, gains
-        elif sounding.sum() > _LASTING_FRAMES // 2 and np.median(gains) < np.median(self._gains) / 30:
+        elif any(
+            sounding.sum() > least and np.median(gains) < np.median(self._gains) / fall
+            for least, fall in _GONE
+        ):
             self.delay_frames = None

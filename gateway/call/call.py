@@ -270,8 +270,8 @@ class Call:
 
     def _carry_out(self, action: actions.Action, cause: Event) -> None:
         match action:
-            case actions.Transcribe(span):
-                self._transcriber.start(span)
+            case actions.Transcribe(span, in_context):
+                self._transcriber.start(span, in_context)
             case actions.StopTranscribing(span):
                 self._transcriber.stop(span)
             case actions.Ask(text, draft, speech_ended_ms):

@@ -16,7 +16,6 @@ from signaling.line import RATE, Pcm
 
 _LONGEST_JOINED_MS = 6000
 _PERHAPS_ECHO = 0.2
-_HINT = " ".join(EXPECTED)
 
 
 @dataclass(frozen=True)
@@ -42,16 +41,18 @@ class Reader:
         self._latest: _Read | None = None
         self._earlier: _Read | None = None
 
-    async def read(self, span: Span, guessed: Callable[[Guessed], None]) -> Transcribed:
+    async def read(self, span: Span, in_context: bool, guessed: Callable[[Guessed], None]) -> Transcribed:
         """A word or two alone are often taken for noise, so they are read again with what they follow."""
         if self._latest and self._latest.span.start_ms < span.start_ms:
             self._earlier = self._latest
         earlier = self._earlier if self._earlier and self._earlier.goes_on_in(span) else None
-        start_ms, hint = span.start_ms, _HINT
-        if earlier and span.start_ms <= earlier.span.end_ms:
-            start_ms, hint = (start_ms, "") if earlier.text else (earlier.span.start_ms, hint)
+        if earlier and earlier.text and not in_context:
+            earlier = None
+        adjoined = earlier if earlier and span.start_ms <= earlier.span.end_ms else None
+        start_ms = adjoined.span.start_ms if adjoined and not adjoined.text else span.start_ms
+        expected = () if adjoined and adjoined.text else EXPECTED
         trusted = partial(_is_command, goes_on=bool(earlier and earlier.text))
-        recognition = Recognition(self._models.whisper, self.vocabulary, hint, trusted, _is_no_request)
+        recognition = Recognition(self._models.whisper, self.vocabulary, expected, trusted, _is_no_request)
         excerpt, workers = self._excerpt(Span(start_ms, span.end_ms)), self._models.listening
 
         def begin() -> tuple[Pcm, float]:

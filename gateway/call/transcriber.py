@@ -23,8 +23,8 @@ class Transcriber:
         # The last transcript's end of audio, and how long Whisper took over it.
         self._end_ms = self._whisper_ms = 0
 
-    def start(self, span: Span) -> None:
-        self._under_way[span] = self._tasks.create_task(self._transcribe(span))
+    def start(self, span: Span, in_context: bool) -> None:
+        self._under_way[span] = self._tasks.create_task(self._transcribe(span, in_context))
 
     def stop(self, span: Span) -> None:
         if task := self._under_way.pop(span, None):
@@ -35,7 +35,7 @@ class Transcriber:
         held_ms = max(0, now_ms - self._end_ms - self._whisper_ms)
         return {"pause": self._end_ms - speech_ended_ms, "whisper": self._whisper_ms, "held": held_ms}
 
-    async def _transcribe(self, span: Span) -> None:
+    async def _transcribe(self, span: Span, in_context: bool) -> None:
         began_s, failure = asyncio.get_running_loop().time(), None
 
         def tell(result: Event) -> None:
@@ -44,7 +44,7 @@ class Transcriber:
             self._tell(result)
 
         try:
-            result: Event = await self._reader.read(span, tell)
+            result: Event = await self._reader.read(span, in_context, tell)
         except Exception as error:
             log.exception("Whisper failed")
             result, failure = TranscriptionFailed(span), error

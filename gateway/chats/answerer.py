@@ -66,5 +66,8 @@ class Answerer:
             except SpokenError as error:
                 chat.keep_news(error)
                 turn.detail = error.detail
+        if chat.row.news:
+            # It would be lost with a draft that is withdrawn.
+            await request.firm.wait()
         if news := chat.take_news():
             chat.say(turn, news)

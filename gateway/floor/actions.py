@@ -10,6 +10,8 @@ from gateway.floor.events import Span
 @dataclass(frozen=True)
 class Transcribe:
     span: Span
+    # False where what came before may be somebody else's talk, which must not end up in these words.
+    in_context: bool = True
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,8 @@ _WORDINGS = [
     ),
     (
         Command.CANCEL,
-        "(cancell?|scratch|abort|forget)( (that|it|this)( task| request)?| the (task|request|work))"
+        # Whisper hears "that" as "back".
+        "(cancell?|scratch|abort|forget)( (that|back|it|this)( task| request)?| the (task|request|work))"
         "|cancell?|abort|never ?mind( that)?|stop (working|(the|that|this) (task|work))",
     ),
     (
@@ -183,9 +184,12 @@ _ENDS_IN_CALL_BACK = re.compile(
 )
 
 
-@functools.lru_cache(8)
+# The floor asks about the same words on every frame.
+_remembered = functools.lru_cache(8)
+
+
+@_remembered
 def order_in(text: str) -> Order | None:
-    """The floor asks about the same words on every frame."""
     if order := _first_that_fits(_WORDINGS, text, _PADDING):
         return order
     said = words(text)
@@ -194,12 +198,14 @@ def order_in(text: str) -> Order | None:
     return Order(Command.REPEAT) if asks_again else Order(Command.BACKCHANNEL) if listens else None
 
 
+@_remembered
 def decision_in(text: str) -> Order | None:
     """No word of doubt may stand beside an approval."""
     approval = None if "?" in text else _first_that_fits(_APPROVALS, text, _PADDING - {"no", "wait", "but"})
     return approval or _first_that_fits(_REFUSALS, text, _PADDING)
 
 
+@_remembered
 def answer_in(text: str) -> Order | None:
     return _first_that_fits(_ANSWERS, text, _PADDING - {"wait", "but", "now"})
 

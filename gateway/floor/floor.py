@@ -1,15 +1,14 @@
 """Who may speak. No I/O, no tasks and no clock: events go in and actions come out."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from gateway.floor import actions, events
-from gateway.floor.actions import Action, Ask, KeepUnfinished, Obey, Withdraw
+from gateway.floor.actions import Action, KeepUnfinished, Obey
 from gateway.floor.commands import Command, Order
 from gateway.floor.dictation import Dictation, opening_of
+from gateway.floor.drafts import Drafts
 from gateway.floor.echoes import is_echo
 from gateway.floor.events import Event
-from gateway.floor.head_start import HeadStart
 from gateway.floor.manners import Manners
 from gateway.floor.meaning import CAREFUL_MS, LEAVES_THE_REPLY, Meaning, obey_after_ms
 from gateway.floor.name import Attention
@@ -25,33 +24,19 @@ from gateway.floor.waiting import Waiting
 _NOTE_PAUSE_MS = 1500
 
 
-@dataclass(frozen=True)
-class _Draft:
-    """A request that the caller can still add to or take back."""
-
-    text: str
-    paused_ms: int
-    play_ms: int
-    firm_ms: int
-    reopened: bool
-    # False where the chat is busy or its agent cannot roll back. It is then asked once it is firm.
-    asked: bool
-
-
 class Floor:
     def __init__(self, manners: Manners, is_project: Callable[[str], bool] = lambda _: False) -> None:
         self._timing = Timing()
-        self._patience = Patience(self._timing, manners.patience)
         self._attention = Attention(manners.name, self._timing.chatter_ms)
         self._voice, self._questions, self._waiting = OwnVoice(), Questions(), Waiting()
         self._meaning = Meaning(self._voice, self._questions, is_project)
         self._utterance: Utterance | None = None
-        self._draft: _Draft | None = None
-        self._head_start = HeadStart()
+        self._drafts = Drafts(
+            Patience(self._timing, manners.patience), self._voice, self._questions, self._waiting
+        )
         self._dictation: Dictation | None = None
         # When the utterance's first word began, and the end of the audio that has been dealt with.
         self._onset_ms = self._used_ms = 0
-        self._chat = events.ChatBusy(False)
         self._may_play = True
         # The reply waits for a sound to prove itself speech, unless the place has lately shown itself noisy.
         self._hushed, self._noisy_ms = False, 0
@@ -60,7 +45,7 @@ class Floor:
     @property
     def settled(self) -> bool:
         """Nothing that the caller said is still undecided."""
-        return not self._utterance and not self._draft
+        return not self._utterance and not self._drafts.open
 
     @property
     def caller_speaks(self) -> bool:
@@ -75,7 +60,7 @@ class Floor:
         if isinstance(
             event, events.SpeechBegan | events.TranscriptionFailed | events.Pressed | events.HungUp
         ):
-            yield from self._head_start.discard()
+            yield from self._drafts.head_start.discard()
         self._hushed &= not isinstance(event, events.SpeechBegan | events.HungUp)
         match event:
             case events.SoundBegan():
@@ -86,7 +71,7 @@ class Floor:
                 yield from utterance.go_on(at_ms)
             case events.SpeechBegan(at_ms):
                 start_ms = max(at_ms - self._timing.preroll_ms, self._used_ms)
-                goes_on = self._dictation or (self._draft and not attention.others_around(now_ms))
+                goes_on = self._dictation or (self._drafts.open and not attention.others_around(now_ms))
                 for_us = bool(goes_on) or not attention.by_name
                 self._utterance, self._onset_ms = (
                     Utterance(start_ms, voice.replying, for_us, self._timing),
@@ -104,9 +89,9 @@ class Floor:
                 utterance.transcribed(span, "")
                 utterance.incomplete = True
             case events.ChatBusy():
-                self._chat = event
+                self._drafts.chat = event
             case events.PatienceSet(patience):
-                self._patience = Patience(self._timing, patience)
+                self._drafts.patience = Patience(self._timing, patience)
             case events.PhraseBegan(text, agents):
                 voice.began(text, agents)
                 self._waiting.answered()
@@ -136,43 +121,29 @@ class Floor:
 
     def _guess(self, now_ms: int, utterance: Utterance, text: str | None) -> Iterator[Action]:
         """Only for a request that stands alone, and would be asked now if its words were certain."""
-        alone = not (self._draft or self._dictation or utterance.earlier or utterance.over_reply)
-        if (
-            text
-            and utterance.paused_ms is not None
-            and alone
-            and self._may_draft
-            and not self._attention.by_name
-        ):
-            wait_ms = self._patience.wait_ms(kind_of(text, self._voice.asked))
-            if now_ms - utterance.paused_ms >= wait_ms - self._timing.draft_lead_ms and not self._hung_up:
-                yield from self._head_start.begin(text, utterance.paused_ms)
-
-    @property
-    def _may_draft(self) -> bool:
-        return self._chat.takes_drafts and not self._chat.busy
+        drafts, paused_ms = self._drafts, utterance.paused_ms
+        alone = not (drafts.open or self._dictation or utterance.earlier or utterance.over_reply)
+        unfit = self._hung_up or utterance.incomplete or self._attention.by_name or not drafts.can_be_asked
+        if text and paused_ms is not None and alone and not unfit:
+            wait_ms = drafts.patience.wait_ms(kind_of(text, self._voice.asked))
+            is_due = now_ms - paused_ms >= wait_ms - self._timing.draft_lead_ms
+            if is_due and not self._meaning.of(text, self._onset_ms, goes_on=False):
+                yield from drafts.head_start.begin(text, paused_ms)
 
     def _decide(self, now_ms: int) -> Iterator[Action]:
         utterance = self._utterance
         if utterance and utterance.paused_ms is not None and utterance.text is not None:
-            if not self._head_start.is_on(utterance.text):
-                yield from self._head_start.discard()
+            if not self._drafts.head_start.is_on(utterance.text):
+                yield from self._drafts.head_start.discard()
             yield from self._judge(now_ms, utterance, utterance.paused_ms, utterance.text)
-            yield from self._head_start.discard()
-        draft, utterance, note = self._draft, self._utterance, self._dictation
+            yield from self._drafts.head_start.discard()
+        draft, utterance, note = self._drafts.open, self._utterance, self._dictation
         if note and not utterance and (note.closed or self._hung_up):
             self._dictation = None
             yield actions.Dictated(note.text, "ended" if note.closed else "cut_off")
         # Speech that began in the window may yet turn out to be a correction.
         if draft and not (utterance and (utterance.for_us or utterance.began_ms < draft.firm_ms)):
-            if now_ms >= draft.firm_ms or (self._hung_up and now_ms >= draft.play_ms):
-                self._draft = None
-                self._turn_taken(draft.reopened)
-                yield from (
-                    [actions.Confirm()] if draft.asked else self._ask(draft.text, False, draft.paused_ms)
-                )
-            elif self._hung_up:
-                yield from self._abandon_draft()
+            yield from self._drafts.settle(draft, now_ms, self._hung_up)
 
     def _judge(self, now_ms: int, utterance: Utterance, paused_ms: int, said: str) -> Iterator[Action]:
         """The caller has paused, and `said` is all that they said since they began."""
@@ -185,7 +156,7 @@ class Floor:
             return
         if words(said):
             self._waiting.words(now_ms)
-        said, goes_on = said if request is None else request, bool(self._draft or utterance.earlier)
+        said, goes_on = said if request is None else request, bool(self._drafts.open or utterance.earlier)
         if self._attention.on_hold and not words(said):
             if now_ms - paused_ms >= CAREFUL_MS or self._hung_up:
                 self._close(paused_ms)
@@ -195,7 +166,11 @@ class Floor:
         if opening is not None:
             yield from self._dictate(now_ms, utterance, paused_ms, opening)
             return
-        order = None if utterance.incomplete else self._meaning.of(said, self._onset_ms, goes_on)
+        order = (
+            None
+            if utterance.incomplete
+            else self._meaning.of(said, self._onset_ms, goes_on, utterance.first_reading)
+        )
         if order and self._meaning.is_for_the_line(order, said, utterance.over_reply, goes_on):
             # A hang-up must not finish what might have become "approve... no, wait".
             if self._hung_up or now_ms - paused_ms >= obey_after_ms(order):
@@ -213,7 +188,7 @@ class Floor:
         brings_back = command is Command.GO_ON and self._voice.dropped_for_turns
         if utterance.earlier is None and not utterance.incomplete:
             listening = utterance.over_reply and self._meaning.only_listening(
-                said, command, bool(self._draft)
+                said, command, bool(self._drafts.open)
             )
             if listening or brings_back or not (words(said) or named):
                 if now_ms - paused_ms >= self._timing.resume_ms or self._hung_up:
@@ -222,7 +197,9 @@ class Floor:
                     yield from self._bring_back() if brings_back else ()
                 return
         if utterance.earlier is None:
-            utterance.earlier = self._draft.text if self._draft else self._meaning.lead_in(self._onset_ms)
+            utterance.earlier = (
+                self._drafts.open.text if self._drafts.open else self._meaning.lead_in(self._onset_ms)
+            )
             yield from self._give_floor()
         # After "no, wait", the request is left unsent unless more follows.
         taken_back = command is Command.STOP and bool(utterance.earlier)
@@ -250,9 +227,9 @@ class Floor:
             self._voice.question_over()
             # No turn of a passenger's stands between this and a "go on".
             yield from self._drop_reply(for_turns=1)
-        taken_back = takes_back and bool(self._draft or earlier)
+        taken_back = takes_back and bool(self._drafts.open or earlier)
         if taken_back:
-            yield from self._abandon_draft() if self._draft else [KeepUnfinished(earlier or "")]
+            yield from self._drafts.abandon() if self._drafts.open else [KeepUnfinished(earlier or "")]
         self._attention.on_hold = order.command is Command.HOLD
         yield Obey(order, over_reply, taken_back)
 
@@ -264,44 +241,33 @@ class Floor:
     def _end_turn(
         self, now_ms: int, utterance: Utterance, paused_ms: int, text: str, taken_back: bool
     ) -> Iterator[Action]:
-        kind, silent_ms = kind_of(text, self._voice.asked), now_ms - paused_ms
+        drafts, kind, silent_ms = self._drafts, kind_of(text, self._voice.asked), now_ms - paused_ms
         # The larger model rounds half a sentence off into a request, so the first reading has a say too.
         first = utterance.first_reading
-        if kind is Kind.REQUEST and first and kind_of(first, self._voice.asked) is not Kind.REQUEST:
+        if (
+            kind is Kind.REQUEST
+            and first
+            and kind_of(f"{utterance.earlier} {first}", self._voice.asked) is not kind
+        ):
             kind = Kind.STATEMENT
-        wait_ms, window_ms = self._patience.wait_ms(kind), self._patience.window_ms(kind)
-        if not self._may_draft and self._attention.others_around(now_ms):
+        wait_ms, window_ms = drafts.patience.wait_ms(kind), drafts.patience.window_ms(kind)
+        if not drafts.can_be_asked and self._attention.others_around(now_ms):
             # With others talking, the silence for a whole window may never come.
             window_ms = wait_ms
         may_run = words(text) and not taken_back and not utterance.incomplete
         if self._hung_up or silent_ms >= window_ms:
             self._close(paused_ms)
             if may_run and silent_ms >= wait_ms:
-                self._turn_taken(bool(utterance.earlier))
-                yield from self._ask(text, False, paused_ms)
+                yield from drafts.ask_firmly(text, paused_ms, bool(utterance.earlier))
             elif words(text):
                 yield KeepUnfinished(text)
         elif may_run and silent_ms >= wait_ms - self._timing.draft_lead_ms:
             self._close(paused_ms)
-            times_ms = paused_ms, paused_ms + wait_ms, paused_ms + window_ms
-            self._draft = _Draft(text, *times_ms, bool(utterance.earlier), self._may_draft)
-            yield from self._ask(text, True, paused_ms) if self._may_draft else ()
-
-    def _ask(self, text: str, draft: bool, paused_ms: int) -> Iterator[Action]:
-        self._voice.question_over()
-        self._questions.moved_on()
-        self._waiting.asked(at_once=not draft)
-        if self._head_start.adopt(text):
-            yield from () if draft else [actions.Confirm()]
-        else:
-            yield from self._head_start.discard()
-            yield Ask(text, draft, paused_ms)
+            yield from drafts.begin(text, paused_ms, wait_ms, window_ms, bool(utterance.earlier))
 
     def _give_floor(self) -> Iterator[Action]:
-        yield from self._drop_reply(for_turns=0 if self._draft else 2)
-        if self._draft:
-            self._patience.turn_reopened()
-            yield from self._withdraw(self._draft)
+        yield from self._drop_reply(for_turns=0 if self._drafts.open else 2)
+        yield from self._drafts.reopen()
         yield from self._wake(spoken=False)
 
     def _drop_reply(self, for_turns: int) -> Iterator[Action]:
@@ -312,35 +278,19 @@ class Floor:
     def _bring_back(self) -> Iterator[Action]:
         """Whatever cost the reply was not meant for the agent."""
         self._voice.dropped_for_turns = 0
-        yield from self._abandon_draft()
+        yield from self._drafts.abandon()
         yield actions.BringBack()
 
-    def _abandon_draft(self) -> Iterator[Action]:
-        if draft := self._draft:
-            yield from self._withdraw(draft)
-            yield KeepUnfinished(draft.text)
-
-    def _withdraw(self, draft: _Draft) -> Iterator[Action]:
-        self._draft = None
-        if draft.asked:
-            self._waiting.answered()
-            yield Withdraw()
-
-    def _turn_taken(self, reopened: bool) -> None:
-        self._voice.dropped_for_turns = max(0, self._voice.dropped_for_turns - 1)
-        if not reopened:
-            self._patience.turn_held()
-
     def _gate(self, now_ms: int) -> Iterator[Action]:
-        draft = self._draft
-        too_soon = draft and now_ms < (draft.play_ms if draft.asked else draft.firm_ms)
-        may_play = not (self.caller_speaks or self._hushed or too_soon)
+        may_play = not (self.caller_speaks or self._hushed or self._drafts.holds_the_reply(now_ms))
         if may_play != self._may_play:
             self._may_play = may_play
             yield actions.Play() if may_play else actions.Pause()
         quiet = may_play and not self._voice.replying and not self._hung_up
         aside = self._questions.approval or self._attention.on_hold
-        yield from self._waiting.fill(now_ms, quiet, self._chat.busy and not aside, bool(self._dictation))
+        yield from self._waiting.fill(
+            now_ms, quiet, self._drafts.chat.busy and not aside, bool(self._dictation)
+        )
 
     def _close(self, paused_ms: int) -> None:
         self._utterance, self._used_ms = None, paused_ms

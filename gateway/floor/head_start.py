@@ -3,32 +3,37 @@
 from collections.abc import Iterator
 
 from gateway.floor.actions import Action, Ask, Discard
-from gateway.floor.commands import order_in, without_call_back
+from gateway.floor.commands import without_call_back
 from gateway.floor.dictation import opening_of
-from gateway.floor.sentences import words
 
 
 class HeadStart:
     """Its reply is not played unless the second reading finds the same words."""
 
     def __init__(self) -> None:
-        self._words: list[str] | None = None
+        self._words: list[str] = []
 
     def begin(self, text: str, paused_ms: int) -> Iterator[Action]:
-        if not order_in(text) and opening_of(text) is None and without_call_back(text) == text:
-            self._words = words(text)
+        self._words = _plain_request(text)
+        if self._words:
             yield Ask(text, True, paused_ms)
 
-    def is_on(self, text: str | None) -> bool:
-        return self._words == words(text or "")
+    def is_on(self, text: str) -> bool:
+        return bool(self._words) and self._words == _plain_request(text)
 
     def adopt(self, text: str) -> bool:
         """Whether these words have been asked already."""
         if adopted := self.is_on(text):
-            self._words = None
+            self._words = []
         return adopted
 
     def discard(self) -> Iterator[Action]:
-        if self._words is not None:
-            self._words = None
+        if self._words:
+            self._words = []
             yield Discard()
+
+
+def _plain_request(text: str) -> list[str]:
+    """Its words with their signs, since "5" is not "-5". None if it also asks something of the gateway."""
+    plain = opening_of(text) is None and without_call_back(text) == text
+    return [word.rstrip(".,?!") for word in text.lower().split()] if plain else []

@@ -37,6 +37,8 @@ _ENDS_A_REQUEST = {
 }
 # While a change waits, so few words are more likely a misheard decision than a request.
 _DECISION_WORDS = 2
+_CONSENTS = {Command.APPROVE, Command.APPROVE_EDITS}
+_NEGATIONS = {"no", "nope", "not", "don't", "never", "refuse", "reject", "deny", "decline"}
 _OPENS_SENTENCES = {Command.HELP: "Help", Command.STATUS: "Status"}
 
 
@@ -51,10 +53,12 @@ class Meaning:
         self._voice, self._questions, self._is_project = voice, questions, is_project
         self._lead_in, self._lead_in_until_ms = "", 0
 
-    def of(self, said: str, onset_ms: int, goes_on: bool) -> Order | None:
+    def of(self, said: str, onset_ms: int, goes_on: bool, first_reading: str = "") -> Order | None:
         """`goes_on` is true while the caller's last request can still be added to."""
         if not goes_on and (answer := self._questions.answer_in(said, onset_ms)):
-            return answer
+            # A second reading never turns a refusal into consent.
+            doubted = answer.command in _CONSENTS and _NEGATIONS.intersection(words(first_reading))
+            return Order(Command.UNCLEAR, said) if doubted else answer
         # Whisper's spellings of a lone "no".
         misheard_no = words(said) in (["now"], ["know"]) and not goes_on
         if not (order := Order(Command.STOP) if misheard_no else order_in(said)):

@@ -59,9 +59,11 @@ def words_after(beginning: str, whole: str) -> str:
     """What a reading of the whole has after the last word of a reading of its beginning."""
     known, written = beginning.split(), whole.split()
     ends = [at + 1 for at, word in enumerate(written) if words(word) == words(known[-1])]
-    # A cut can change the last word, and the same word much earlier is another one.
-    near = [end for end in ends if end >= len(known) - 2]
-    return " ".join(written[min(near, key=lambda end: abs(end - len(known)), default=len(written)) :])
+    # A cut can change the last word, and the same word further off is another one.
+    near = [end for end in ends if abs(end - len(known)) <= 1]
+    rest = " ".join(written[min(near, key=lambda end: abs(end - len(known)), default=len(written)) :])
+    # Given a noise to read, Whisper may say the sentence again.
+    return "" if words(rest)[: len(words(beginning))] == words(beginning) else rest
 
 
 def _core(said: list[str]) -> list[str]:

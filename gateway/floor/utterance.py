@@ -30,8 +30,11 @@ class Utterance:
 
     @property
     def first_reading(self) -> str:
-        """Of its last span, where a second reading has replaced it."""
-        return self._first_readings.get(next(reversed(self._texts)), "")
+        """`text` as it was first read. Empty where no second reading has changed it."""
+        changed = {
+            span: first for span, first in self._first_readings.items() if first and span in self._texts
+        }
+        return _joined(self._texts | changed) or "" if changed else ""
 
     def text_with(self, span: Span, guess: str) -> str | None:
         """What `text` would be, if that were all that it waits for."""
@@ -44,7 +47,7 @@ class Utterance:
         self.paused_ms = at_ms
         span = Span(self._start_ms, now_ms)
         self._texts[span] = None
-        return [Transcribe(span)]
+        return [Transcribe(span, self.for_us)]
 
     def go_on(self, at_ms: int) -> list[Action]:
         if self.paused_ms is None:

@@ -40,7 +40,8 @@ def timeline_lines(outcome: Outcome) -> list[str]:
 def details(what: object) -> str:
     """The fields of any event or action, so that a new kind needs nothing here."""
     fields = dataclasses.fields(what) if dataclasses.is_dataclass(what) else ()
-    return ", ".join(_field(field.name, getattr(what, field.name)) for field in fields)
+    values = ((field.name, getattr(what, field.name)) for field in fields)
+    return ", ".join(_field(name, value) for name, value in values if value != "" or name == "text")
 
 
 def _field(name: str, value: object) -> str:

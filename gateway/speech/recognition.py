@@ -1,10 +1,12 @@
 """A quick reading of a clip, and a second one, three times as slow, where that is unsure."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from rapidfuzz.fuzz import ratio
 
 from gateway.audio.noise import without_noise
 from gateway.speech.vocabulary import Vocabulary
@@ -14,7 +16,12 @@ from signaling.line import RATE, Pcm
 
 # Another caller's first pass goes before it.
 _SLACK_S = 0.5
+# Whisper often takes the first word of a request for another: "White is", "Once the". Told that it follows
+# other requests, it gets that word right. A lone word, a cough or a noisy clip is better read without.
+_PRIMER, _PRIMED_SAMPLES = "What's in it? Show me the list. Set it up.", 6 * RATE // 5
 _HINTED_SAMPLES = 5 * RATE // 2
+# A reading that is spelt this much like an expected phrase is read again, however sure: "Cancel back".
+_NEARLY_EXPECTED = 72
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class _Doubt:
 
 
 # In noise, the first model is often sure of the wrong words.
-_IN_QUIET, _IN_NOISE = _Doubt(-0.4, 0.1, 1), _Doubt(-0.25, 0.3, 5)
+_IN_QUIET, _IN_NOISE = _Doubt(-0.4, 0.15, 1), _Doubt(-0.25, 0.3, 5)
 _IF_UNHURRIED = -0.3
 # A first reading less sure than this seldom stands.
 _POOR = -0.75
@@ -40,8 +47,8 @@ class Recognition:
 
     whisper: Whisper
     vocabulary: Vocabulary
-    # What is often said alone. One or two words give Whisper too little to go by without it.
-    hint: str = ""
+    # What is often said alone. One or two words give Whisper too little to go by without a hint of them.
+    expected: Sequence[str] = ()
     # Whether a first reading stands, however unsure.
     trusted: Callable[[str], bool] = lambda _: False
     # Whether the floor would wait after these words, which leaves time for a second reading.
@@ -56,24 +63,20 @@ class Recognition:
     _again: Callable[[], str] | None = None
 
     def begin(self, audio: Pcm) -> None:
-        first, self._audio = self.whisper.read(audio, wanted=lambda: self.wanted), audio
+        self._audio, cleaned = audio, without_noise(audio)
+        first = self._first_reading(primed=cleaned is None and len(audio) >= _PRIMED_SAMPLES)
         if not first.invented and self.trusted(first.text):
             self.first_text = first.text
             return
-        self.first_text = "" if first.invented else self._corrected(first)
-        self.needs_context = not self.first_text or (
-            len(audio) < _FRAGMENT_SAMPLES and first.sureness < _POOR
-        )
+        text = self.first_text = "" if first.invented else self._corrected(first)
+        self.needs_context = not text or (len(audio) < _FRAGMENT_SAMPLES and first.sureness < _POOR)
         model = self.whisper.second or (self.whisper if self._hint else None)
-        if model and not first.invented and first.sureness < _IN_NOISE.below:
-            cleaned = without_noise(audio)
-            audio, doubt = (audio, _IN_QUIET) if cleaned is None else (cleaned, _IN_NOISE)
-            if first.sureness < doubt.below or (
-                first.sureness < _IF_UNHURRIED and self.unhurried(self.first_text)
-            ):
-                read = partial(model.read, audio, self._hint, lambda: self.wanted, doubt.beams)
-                self._again = partial(self._better, read, first.sureness - doubt.benefit)
-                self.is_a_fair_guess = first.sureness >= _POOR
+        audio, doubt = (audio, _IN_QUIET) if cleaned is None else (cleaned, _IN_NOISE)
+        unsure = first.sureness < doubt.below or (first.sureness < _IF_UNHURRIED and self.unhurried(text))
+        if model and not first.invented and (unsure or self._is_nearly_expected(text)):
+            read = partial(model.read, audio, self._hint, lambda: self.wanted, doubt.beams)
+            self._again = partial(self._better, read, min(first.sureness, doubt.below) - doubt.benefit)
+            self.is_a_fair_guess = first.sureness >= _POOR
 
     async def finish(self, workers: Workers, slack_s: float = 0) -> str:
         return await workers.run(self._again, slack_s + _SLACK_S) if self._again else self.first_text
@@ -81,13 +84,25 @@ class Recognition:
     async def read_after(self, before: Pcm, workers: Workers) -> str:
         """In place of `finish`: the words of both clips."""
         model, both = self.whisper.second or self.whisper, np.concatenate([before, self._audio])
-        return await workers.run(
-            lambda: self._corrected(model.read(both, self._hint, lambda: self.wanted)), _SLACK_S
-        )
+        reading = await workers.run(partial(model.read, both, self._hint, lambda: self.wanted), _SLACK_S)
+        return "" if reading.invented else self._corrected(reading)
+
+    def _first_reading(self, primed: bool) -> Reading:
+        if primed and self.whisper.hears_english:
+            reading = self.whisper.read(self._audio, _PRIMER, lambda: self.wanted)
+            # With nothing to go by, Whisper repeats its primer.
+            parts = re.split(r"[.?!,]\s*", reading.text.lower())
+            if reading.invented or not all(part in _PRIMER.lower() for part in parts):
+                return reading
+        return self.whisper.read(self._audio, wanted=lambda: self.wanted)
 
     @property
     def _hint(self) -> str:
-        return self.hint if self.whisper.hears_english and len(self._audio) < _HINTED_SAMPLES else ""
+        fits = self.whisper.hears_english and len(self._audio) < _HINTED_SAMPLES
+        return " ".join(self.expected) if fits else ""
+
+    def _is_nearly_expected(self, text: str) -> bool:
+        return any(ratio(text.lower(), phrase.lower()) >= _NEARLY_EXPECTED for phrase in self.expected)
 
     def _better(self, read: Callable[[], Reading], least_sureness: float) -> str:
         second = read()

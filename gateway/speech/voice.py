@@ -27,8 +27,9 @@ from signaling.media.pcm import Resampler, rms, silence, to_frame
 _SAMPLES_PER_FRAME = 256
 # With this many frames around a piece, it differs from a whole rendering by less than -40 dB.
 _FLOW_MARGIN, _VOCODER_MARGIN = 20, 7
-# The first piece is small, to be quick. Each next one doubles, since margins are paid for each piece.
-_FIRST_PIECE_FRAMES, _LARGEST_PIECE_FRAMES = 12, 80
+# The first piece is quick, yet outlasts the making of the second.
+# Each next one doubles, since margins are paid for each piece.
+_FIRST_PIECE_FRAMES, _LARGEST_PIECE_FRAMES = 16, 80
 SPEECH_RMS = 0.08
 # Each phoneme is rounded up to whole frames, so this share of a phrase does not follow the length scale.
 _ROUNDING_SHARE = 0.25

@@ -50,7 +50,7 @@ class WhisperSetup:
 @dataclass(frozen=True)
 class Reading:
     text: str
-    # The mean log probability of its tokens.
+    # The mean log probability of its tokens. 0 for a long clip, which is too slow to read again.
     sureness: float = 0
     # It has the marks of words made up for a noise.
     invented: bool = False
@@ -126,7 +126,11 @@ class Whisper:
         segments, _ = self._stock.transcribe(
             audio, self.setup.language, beam_size=2, temperature=0, condition_on_previous_text=False
         )
-        return Reading("".join(segment.text for segment in segments).strip())
+        parts = list(segments)
+        sureness = (
+            min((part.avg_logprob for part in parts), default=0) if len(audio) <= SHORT_CLIP_SAMPLES else 0
+        )
+        return Reading("".join(part.text for part in parts).strip(), sureness)
 
     def _decode(self, window: NDArray[np.float32], samples: int, hint: str, beams: int) -> Reading | None:
         """None when the decoder got stuck."""

@@ -35,3 +35,15 @@ def test_whisper_gets_the_microphones_own_samples_where_no_echo_can_be(voice, ga
     heard, moments = call(voice, gain, 250)
     audio, _ = Excerpt(moments, SPOKEN_FRAME - 20).for_whisper()
     assert np.array_equal(audio, heard[(SPOKEN_FRAME - 20) * FRAME_SAMPLES :])
+
+
+def test_an_echo_that_has_gone_is_forgotten_after_one_short_reply(voice):
+    greeting, reply = (
+        np.pad(voice.say(text), (0, 5 * RATE))[: 5 * RATE] for text in ("Orderwire here.", "It is done.")
+    )
+    played = np.concatenate([greeting, reply])
+    heard = np.concatenate([np.roll(greeting, 250 * SAMPLES_PER_MS) * np.float32(0.5), 0 * reply])
+    guard, frames = EchoGuard(), (audio.reshape(-1, FRAME_SAMPLES) for audio in (played, heard))
+    moments = [moment for pair in zip(*frames, strict=True) for moment in guard.hear(*pair)]
+    assert moments[len(moments) // 2].delay_frames is not None
+    assert moments[-1].delay_frames is None

@@ -173,6 +173,17 @@ async def test_a_reply_that_is_heard_later_comes_back_into_the_context(chats, ch
     assert ["Two" in prompt.texts("assistant")[0] for prompt in model.prompts[1:]] == [False, True]
 
 
+async def test_news_is_not_lost_with_a_withdrawn_draft(chats, chat, model):
+    async with chats.running():
+        chat.keep_news(SpokenError("The push failed."))
+        draft = chat.submit("Look", draft=True)
+        await until(lambda: draft.reply)
+        await asyncio.sleep(0.3)
+        chat.withdraw(draft)
+        await chat.ended(whole := chat.submit("Look at this", replaces=draft))
+    assert whole.reply.endswith("The push failed.")
+
+
 async def test_a_deleted_chat_stays_deleted(chats, chat, store):
     async with chats.running():
         await chats.delete(chat)

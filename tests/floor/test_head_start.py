@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.floor.events import ChatBusy
+from gateway.floor.events import ApprovalWanted, ChatBusy, Described, YesOrNoAsked
 from tests.floor.stage import Stage
 
 
@@ -25,9 +25,9 @@ def test_a_wrong_guess_is_never_heard_or_kept(call):
 
 
 def test_a_guess_that_was_a_command_leaves_no_draft(call):
-    call.guess = lambda _: "Cancel back."
+    call.guess = lambda _: "Cancel the bat."
     call.caller_says("Cancel that.", then_ms=3000)
-    assert (call.requests, call.orders) == (["Cancel back."], ["CANCEL"])
+    assert (call.requests, call.orders) == (["Cancel the bat."], ["CANCEL"])
     assert (call.draft, call.turns, call.unfinished) == (None, [], [])
 
 
@@ -61,3 +61,25 @@ def test_a_request_that_only_the_second_reading_made_out_waits_like_a_statement(
     assert (call.draft, call.may_play) == ("Set a timer.", False)
     call.wait(200)
     assert call.may_play
+
+
+def test_a_sign_that_the_guess_lacks_makes_it_wrong(call):
+    call.guess = lambda text: text.replace("-", "")
+    call.caller_says("Set the offset to -5.", then_ms=3000)
+    assert call.turns == ["Set the offset to -5."]
+
+
+def test_an_answer_to_our_own_question_is_no_guess(call):
+    call.guess = str
+    call.tell(YesOrNoAsked())
+    call.caller_says("Go ahead.", then_ms=3000)
+    assert (call.orders, call.requests) == (["YES"], [])
+
+
+@pytest.mark.parametrize(("first", "obeyed"), [("Don't approve.", "UNCLEAR"), ("A proof.", "APPROVE")])
+def test_a_second_reading_never_turns_a_refusal_into_an_approval(call, first, obeyed):
+    for event in (ChatBusy(True), ApprovalWanted("a"), Described("a")):
+        call.tell(event)
+    call.guess = lambda _: first
+    call.caller_says("Approve.", then_ms=3000)
+    assert [order.split()[0] for order in call.orders] == [obeyed]

@@ -51,3 +51,8 @@ def test_only_what_clearly_follows_is_added(whole, rest):
 
 def test_an_earlier_use_of_the_last_word_is_not_its_end():
     assert not words_after("What day would you like for you?", "What day would you like for your visit?")
+    assert not words_after("Open the test.", "Open the tests and test it.")
+
+
+def test_a_sentence_that_is_said_again_adds_nothing():
+    assert not words_after("Cancel that.", "Cancel that. Cancel that.")

@@ -29,7 +29,7 @@ def test_a_bad_line_gives_the_same_call_every_time(player):
 def cut_in(player):
     caller = [
         "Which file reads them?",
-        {"say": "What was that last part?", "after": "reply 1 starts", "delay_s": 2.6},
+        {"say": "What was that final part?", "after": "reply 1 starts", "delay_s": 2.6},
     ]
     return player.play(Scenario(caller=caller, agent={"replies": [THREE_SENTENCES, "Monday."]}))
 
@@ -51,7 +51,7 @@ def test_expectations_that_hold(cut_in):
             "not_heard": "nobody",
         },
         {
-            "has": "last part",
+            "has": "final part",
             "lacks": "art",
             "heard_all": True,
             "context_has": "invoices",
@@ -65,7 +65,7 @@ def test_expectations_that_hold(cut_in):
 @pytest.mark.parametrize(
     ("expect", "says"),
     [
-        ({"turns": [{}]}, 'expected no such turn, but got "What was that last part?"'),
+        ({"turns": [{}]}, 'expected no such turn, but got "What was that final part?"'),
         ({"turns": [{}, {}, "more"]}, 'turn 3: expected "more", but the call ended at'),
         ({"turns": ["which file feeds them", {}]}, "word errors: 1, allowed: 0"),
         ({"turns": [{"heard": "nobody"}, {}]}, 'what the caller heard to have "nobody"'),

@@ -67,10 +67,15 @@ def test_there_may_be_no_second_model(model, second):
 
 
 async def test_a_hint_helps_a_lone_word_and_makes_none_of_a_cough(whisper, voice):
-    hint = "Stop. Slower. Faster. End note. Hang up. Sounds off."
+    hint = ["Stop.", "Slower.", "Faster.", "End note.", "Hang up.", "Sounds off."]
     said = ["Slower.", "Faster.", "End note.", "Sounds off."]
     noisy = [sum(hiss(voice.say(text), 8)) for text in said]
     alone = [(await recognized(whisper, audio))[0] for audio in noisy]
-    helped = [(await recognized(whisper, audio, hint=hint))[0] for audio in noisy]
+    helped = [(await recognized(whisper, audio, expected=hint))[0] for audio in noisy]
     assert word_errors(said, helped) < word_errors(said, alone)
-    assert await recognized(whisper, samples_of("synthetic:cough"), hint=hint) == ("", 0)
+    assert await recognized(whisper, samples_of("synthetic:cough"), expected=hint) == ("", 0)
+
+
+async def test_noise_does_not_become_the_primer(whisper):
+    for audio in (samples_of("synthetic:road")[: 2 * RATE], np.tile(samples_of("synthetic:cough"), 4)):
+        assert not {"show", "set", "what's"} & set(plain((await recognized(whisper, audio))[0]).split())
