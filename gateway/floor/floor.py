@@ -188,7 +188,7 @@ class Floor:
         brings_back = command is Command.GO_ON and self._voice.dropped_for_turns
         if utterance.earlier is None and not utterance.incomplete:
             listening = utterance.over_reply and self._meaning.only_listening(
-                said, command, bool(self._drafts.open)
+                said, command, bool(self._drafts.open), utterance.first_reading
             )
             if listening or brings_back or not (words(said) or named):
                 if now_ms - paused_ms >= self._timing.resume_ms or self._hung_up:

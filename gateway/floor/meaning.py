@@ -80,11 +80,16 @@ class Meaning:
             return not goes_on and (over_reply or not _says_no(said))
         return order.command not in (Command.GO_ON, Command.BACKCHANNEL)
 
-    def only_listening(self, said: str, command: Command | None, draft_open: bool) -> bool:
+    def only_listening(
+        self, said: str, command: Command | None, draft_open: bool, first_reading: str
+    ) -> bool:
         if command or self._voice.asked or draft_open:
             return command in (Command.BACKCHANNEL, Command.GO_ON)
-        # One word that asks for nothing is most often an "okay" misheard.
-        return len(words(said)) == 1 and words(said)[0].isalpha() and kind_of(said, False) is Kind.STATEMENT
+        # One word that asks for nothing is most often an "okay" misheard. So are two,
+        # if read differently each time.
+        spoken, first = words(said), words(first_reading)
+        most = 2 if first and not set(first) & set(spoken) else 1
+        return 0 < len(spoken) <= most and spoken[0].isalpha() and kind_of(said, False) is Kind.STATEMENT
 
     def obeyed(self, order: Order, until_ms: int) -> None:
         self._lead_in, self._lead_in_until_ms = _OPENS_SENTENCES.get(order.command, ""), until_ms

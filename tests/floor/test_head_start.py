@@ -83,3 +83,11 @@ def test_a_second_reading_never_turns_a_refusal_into_an_approval(call, first, ob
     call.guess = lambda _: first
     call.caller_says("Approve.", then_ms=3000)
     assert [order.split()[0] for order in call.orders] == [obeyed]
+
+
+@pytest.mark.parametrize(("first", "turns"), [("A turn.", []), ("I can.", ["I can't."])])
+def test_two_words_that_the_readings_do_not_share_leave_the_reply(call, first, turns):
+    call.agent_says("It is fixed.")
+    call.guess = lambda _: first
+    call.caller_says("I can't.", then_ms=3000)
+    assert (call.turns, call.dropped) == (turns, len(turns))
