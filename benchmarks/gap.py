@@ -9,12 +9,15 @@ import itertools
 import math
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks import cases
+from benchmarks.chart import gap_chart
 from benchmarks.clips import Clip, long_requests, recorded, requests, short_requests
 from benchmarks.stock import stock_transcript
 from benchmarks.systems import Starter, orderwire, pipecat, quick_pipecat
@@ -142,7 +145,7 @@ def _stock_errors(clips: list[Clip], files: list[Pcm], model: str) -> float:
     return word_errors([clip.text for clip in clips], [stock_transcript(file, model) for file in files])
 
 
-def clean(count: int = 32) -> Iterator[Row]:
+def clean(count: int = 32, chart: Path | None = None) -> Iterator[Row]:
     clips = requests()[:count]
     ours = call(orderwire, clips)
     yield Row("Orderwire", str(ours))
@@ -152,6 +155,8 @@ def clean(count: int = 32) -> Iterator[Row]:
     yield Row("Its stages, median ms", ", ".join(medians))
     theirs = call(pipecat, clips)
     yield Row("Pipecat", str(theirs))
+    if chart:
+        chart.write_text(gap_chart({"Orderwire": ours.gaps_ms, "Pipecat": theirs.gaps_ms}))
     yield _share("p50 as a share of Pipecat's", ours.gap_ms(50), theirs.gap_ms(50), 1 / 4)
     yield _share("p90 as a share of Pipecat's", ours.gap_ms(90), theirs.gap_ms(90), 1 / 3)
     if unseen := [at for at, clip in enumerate(clips) if cases.never_tuned_on(clip)]:
@@ -201,11 +206,15 @@ def noise(count: int = 10) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (clean, quick, delay, long, noise)}
+    parts: dict[str, Callable[..., Iterator[Row]]] = {
+        part.__name__: part for part in (clean, quick, delay, long, noise)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART", help=", ".join(parts))
     parser.add_argument("--clips", type=int, help="how many each part uses, in place of its own number")
+    parser.add_argument("--chart", type=Path, help="an SVG file for the gaps of the part `clean`")
     options = parser.parse_args()
+    parts["clean"] = partial(clean, chart=options.chart)
     size = [options.clips] if options.clips else []
     report(row for name in options.parts for row in parts[name](*size))
 

@@ -3,21 +3,19 @@
 Garbage that awaits a full collection, and what the allocator keeps, swing by more than a leak would add.
 """
 
-import ctypes
 import gc
 import signal
 import sys
 
 from gateway.cli import app
+from gateway.memory import give_back_free_memory
 
 TIDIED = "The unused memory was given back"
 
 
 def _tidy(*_: object) -> None:
     gc.collect()
-    # Only glibc has it.
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    give_back_free_memory()
     print(TIDIED, file=sys.stderr, flush=True)
 
 

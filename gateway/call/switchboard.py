@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 
 from gateway.call.call import Call
 from gateway.chats.chat import Chat
+from gateway.memory import give_back_free_memory
 from signaling.line import Line
 
 log = logging.getLogger(__name__)
 
 SHUTTING_DOWN = "Orderwire is shutting down."
+_TIDY_AFTER_S = 1
 
 
 class Switchboard:
@@ -63,3 +66,10 @@ class Switchboard:
         finally:
             del self._calls[call.id]
             log.info("A call ended (%d open)", len(self._calls))
+            asyncio.get_running_loop().call_later(_TIDY_AFTER_S, self._tidy)
+
+    def _tidy(self) -> None:
+        """A call's audio is held in cycles, which an idle gateway never collects. This would stall a call."""
+        if not self._calls:
+            gc.collect()
+            give_back_free_memory()

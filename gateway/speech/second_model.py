@@ -1,7 +1,6 @@
 """Chooses and loads the larger Whisper model that reads again what the first was unsure of."""
 
 import contextlib
-import ctypes
 import logging
 import threading
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gateway.errors import StartError
+from gateway.memory import give_back_free_memory
 from gateway.speech.whisper import Whisper
 from gateway.speech.whisper_files import whisper_folder
 
@@ -27,9 +27,8 @@ def second_folder(model: str, second: str) -> Path | None:
 def load_second(whisper: Whisper, model: str, second: str) -> None:
     if folder := second_folder(model, second):
         whisper.second = Whisper(replace(whisper.setup, folder=folder))
-        # Loading frees 300 MB of half-precision weights, which glibc would keep. Only it has this call.
-        with contextlib.suppress(AttributeError):
-            ctypes.CDLL(None).malloc_trim(0)
+        # Loading frees 300 MB of half-precision weights.
+        give_back_free_memory()
         log.info(READY)
 
 

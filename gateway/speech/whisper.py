@@ -25,7 +25,7 @@ _PADDING_FRAMES = 100
 # The decoder knows that speech has ended by the silent positions after it, and rambles without them.
 # They hardly depend on the clip, so those of one full window are kept and appended to each. A sentence
 # needs only the last few hundred. A few words are misheard more, or said over and over, unless the window
-# is filled. So is it where a reading ends in a repetition.
+# is filled. A reading that ends in a repetition is done again with it filled.
 _SILENT_POSITIONS, _FEW_WORDS_SAMPLES = 300, 2 * RATE
 _ENDS_REPEATED = re.compile(r"\b(\w.*?)\W+\1\W*$", re.IGNORECASE)
 # On longer clips the short window drops whole sentences, so they take faster-whisper's own way.

@@ -109,3 +109,11 @@ def test_the_real_agent_writes_only_to_a_copy_and_only_once_the_turn_is_firm(pla
     assert model.prompts[-1].texts("user") == [turn.transcript]
     assert [effect.text for effect in outcome.side_effects] == [turn.transcript]
     assert git(project, "status", "--porcelain", "--ignored") == ""
+
+
+def test_a_request_that_is_read_twice_is_asked_once_on_its_first_reading(player):
+    # It is spelt much like "take a note", which has it read again.
+    outcome = player.play(Scenario(caller=["Take a look."], agent={"replies": ["It is fine."], "delay_s": 0}))
+    at_ms = {type(what).__name__: at_ms for at_ms, what in outcome.timeline}
+    assert at_ms["Guessed"] == at_ms["Ask"] < at_ms["Transcribed"] <= outcome.replies[0][0].start_ms
+    assert (len(outcome.requests), [turn.transcript for turn in outcome.turns]) == (1, ["Take a look."])
