@@ -1,6 +1,7 @@
 """What a chat can count on, from pi and from Claude Code alike."""
 
 import asyncio
+import glob
 import json
 import os
 import threading
@@ -23,6 +24,12 @@ from tests.harness.waiting import until
 
 def notices(events):
     return [event.sentence for event in events if isinstance(event, Notice)]
+
+
+def sessions_with(words, folder):
+    """`Path.rglob` raises if a folder vanishes under it, as Claude Code's locks do."""
+    files = map(Path, glob.glob(f"{folder}/**/*.jsonl", recursive=True))  # noqa: PTH207
+    return [file for file in files if words.encode() in file.read_bytes()]
 
 
 async def test_the_context_outlives_the_process(agent, model, caplog):
@@ -154,12 +161,12 @@ async def test_a_provider_failure_is_one_plain_sentence_and_the_next_turn_works(
 
 
 async def test_only_silence_has_a_time_limit(new_agent, model):
-    agent, events = new_agent(slow_s=0.5, stall_s=1.5), []
+    agent, events = new_agent(slow_s=0.5, stall_s=3), []
     model.answers(Answer("Late.", delay_s=20))
     with pytest.raises(SpokenError, match="stopped answering"):
         await ask(agent, 1, "Hello", events=events)
     assert notices(events) == ["The model is slow to answer. I'm still waiting."]
-    model.answers(Answer("Yes.", reasoning=" ".join(["hmm"] * 20), words_per_s=10))
+    model.answers(Answer("Yes.", reasoning=" ".join(["hmm"] * 35), words_per_s=10))
     assert await ask(agent, 2, "Think it over") == "Yes."
 
 
@@ -176,7 +183,7 @@ async def test_a_killed_agent_fails_its_very_first_turn_and_keeps_its_context(ag
     model.answers(Answer("Noted and then some", words_per_s=0.2), "Seven.")
     events = []
     turn = asyncio.create_task(ask(agent, 1, "Remember seven", events=events))
-    await until(lambda: events and any("Remember seven" in f.read_text() for f in tmp_path.rglob("*.jsonl")))
+    await until(lambda: events and sessions_with("Remember seven", tmp_path))
     agent_process(kind).kill()
     with pytest.raises(SpokenError, match="stopped unexpectedly"):
         await turn
@@ -236,13 +243,10 @@ async def test_a_fork_has_the_context_and_never_alters_the_original(
     assert original.read_bytes() == saved
     assert [listed.path for listed in Sessions().recent()] == [original]
 
-    def copies():
-        return [file for file in tmp_path.rglob("*.jsonl") if "Add two" in file.read_text()]
-
     await fork.close()
-    assert copies()
+    assert sessions_with("Add two", tmp_path)
     Agents(PiSetup([])).forget(tmp_path / "sessions")
-    assert copies() == []
+    assert sessions_with("Add two", tmp_path) == []
     assert original.read_bytes() == saved
 
 

@@ -136,11 +136,11 @@ async def test_an_approval_that_is_outdated_broken_or_cancelled_changes_nothing(
 
 
 async def test_a_draft_asks_nothing_and_neither_waiting_nor_a_long_command_is_a_stall(new_agent, model):
-    agent, approver, firm, events = new_agent(slow_s=1.9, stall_s=2), Approver(True), asyncio.Event(), []
-    model.answers(bash("sleep 2.2; echo slept; exit 3"), "It failed.")
+    agent, approver, firm, events = new_agent(slow_s=2.9, stall_s=3), Approver(True), asyncio.Event(), []
+    model.answers(bash("sleep 3.2; echo slept; exit 3"), "It failed.")
     turn = asyncio.create_task(ask(agent, 1, "Test it", firm, events, approve=approver))
     await until(lambda: turn.done() or any(isinstance(event, ToolUsed) for event in events))
-    await asyncio.sleep(2.2)
+    await asyncio.sleep(3.2)
     assert approver.proposals == []
     firm.set()
     assert await turn == "It failed."

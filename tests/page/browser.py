@@ -14,6 +14,7 @@ from playwright.sync_api import BrowserContext, Locator, Page, Playwright, expec
 from signaling.line import RATE, Pcm
 from signaling.media.pcm import silence, to_int16
 from tests.harness.gateway import TOKEN
+from tests.harness.scoring import nearly
 from tests.page.desk import ADDRESS, LOCAL, eventually
 from tests.page.network import Machine
 
@@ -57,6 +58,14 @@ class Tab:
 
     def speaks(self, words: str) -> None:
         self._soon(self.page.locator("mark").all_text_contents, words)
+
+    def shows_the_question(self) -> None:
+        """That of the recording `last_commit`, as the caller's own words."""
+        said = self.log.locator(".said").all_inner_texts
+        with contextlib.suppress(AssertionError):
+            eventually(lambda: any(nearly("what changed in the last commit", each) for each in said()))
+            return
+        raise AssertionError(f"The caller's words are {said()}.")
 
     def _soon(self, read: Callable[[], list[str]], words: str) -> None:
         """`expect` slows to a look each second, and would miss what lasts only as long as a sentence."""

@@ -27,7 +27,7 @@ def test_a_first_call(desk, browser, tab, whisper):
     loud = "document.querySelector('#call-line .meter').dataset.level > 0.3"
     with tab.shows_briefly(loud, "probe.text('mark').includes('Double')"):
         browser.say(tab, recording("last_commit"))
-    expect(tab.log).to_contain_text("changed in the last")
+    tab.shows_the_question()
     tab.state_is("Listening")
     assert nearly(ANSWER, whisper.transcribe(tab.heard()))
 
@@ -118,7 +118,7 @@ def test_a_dead_microphone_is_taken_again_or_said_aloud(desk, browser, tab):
 
     browser.will_say(1, recording("last_commit"))
     tab.page.context.grant_permissions(["microphone"])
-    expect(tab.log).to_contain_text("changed in the last")
+    tab.shows_the_question()
     assert tab.page.evaluate("probe.peers.length") == 1
 
 
@@ -149,7 +149,7 @@ def test_a_turn_made_over_sip_appears_live(desk, tab, need, tmp_path, pytestconf
     with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=pytestconfig.rootpath):
         expect(tab.page.get_by_text("On the line elsewhere")).to_be_visible()
         tab.speaks("scripted answer")
-        expect(tab.log.locator(".said")).to_contain_text("the last")
+        tab.shows_the_question()
     expect(tab.page.get_by_text("On the line elsewhere")).to_be_hidden()
     assert tab.page.evaluate("probe.played") == []
 

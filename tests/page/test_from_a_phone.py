@@ -4,7 +4,6 @@ import re
 import subprocess
 
 import pytest
-from playwright.sync_api import expect
 
 from gateway.phone.https import tls_context
 from tests.harness.caller import recording
@@ -49,7 +48,7 @@ def converse(browser, tab):
     tab.call()
     assert tab.heard().max() > 0.1, "The greeting is heard."
     browser.say(tab, recording("last_commit"))
-    expect(tab.log).to_contain_text("changed in the last")
+    tab.shows_the_question()
     return tab.page.evaluate("probe.route()")
 
 
