@@ -16,8 +16,11 @@ from signaling.media.pcm import rms, silence, to_int16
 # Silero reads 32 ms at a time, after 4 ms of what came before.
 _WINDOW_SAMPLES, _CONTEXT_SAMPLES = 512, 64
 _SURE, _DOUBTFUL = 0.5, 0.35
-# Silero and webrtcvad both linger about 100 ms after a word. The level falls at once.
-_PAUSE_MS = 80
+# Silero and webrtcvad both linger about 100 ms after a word. The level falls at once. A dip this short is
+# often a stop inside a word, but Whisper's encoder takes as long again, and by then the word has gone on.
+_PAUSE_MS = 40
+# A background this near to the voice can hide the soft end of a word.
+_NOISY, _PAUSE_IN_NOISE_MS = 10 ** (-25 / 20), 80
 _BELOW_SPEECH = 10 ** (-30 / 20)
 _ABOVE_BACKGROUND = 10 ** (5 / 20)
 _LEVEL_FRAMES = 3000 // FRAME_MS
@@ -91,7 +94,9 @@ class Detector:
 
         quiet_ms, lasted_ms = self._now_ms - self._loud_ms, self._now_ms - self._since_ms
         if self._hearing is Hearing.SPEECH:
-            if likelihood < _DOUBTFUL or quiet_ms >= _PAUSE_MS or lasted_ms >= _LONGEST_RUN_MS:
+            noisy = max(self._background, self._room) > self._speech_level * _NOISY
+            pause_ms = _PAUSE_IN_NOISE_MS if noisy else _PAUSE_MS
+            if likelihood < _DOUBTFUL or quiet_ms >= pause_ms or lasted_ms >= _LONGEST_RUN_MS:
                 self._paused_ms = self._now_ms
                 return self._change(Hearing.QUIET, max(self._loud_ms, self._now_ms - _END_BACKDATE_MS))
         elif loud and likelihood >= _SURE:

@@ -14,7 +14,7 @@ from gateway.speech.recognition import Recognition
 from gateway.speech.vocabulary import Vocabulary
 from signaling.line import RATE, Pcm
 
-_LONGEST_JOINED_MS = 6000
+_LONGEST_JOINED_MS, _LONG_PAUSE_MS = 6000, 1500
 _PERHAPS_ECHO = 0.2
 
 
@@ -27,10 +27,16 @@ class _Read:
 
     def goes_on_in(self, span: Span) -> bool:
         """Whether the two may be one sentence."""
-        gap_ms = max(0, span.start_ms - self.span.end_ms)
+        gap_ms = self._gap_ms(span)
         near = self.span.start_ms < span.start_ms and gap_ms + Timing.preroll_ms < Timing.reopen_ms
         short = span.end_ms - self.span.start_ms - gap_ms <= _LONGEST_JOINED_MS
         return near and short and self.likeness < _PERHAPS_ECHO
+
+    def is_likely_over_by(self, span: Span) -> bool:
+        return bool(order_in(self.text)) or self._gap_ms(span) + Timing.preroll_ms >= _LONG_PAUSE_MS
+
+    def _gap_ms(self, span: Span) -> int:
+        return max(0, span.start_ms - self.span.end_ms)
 
 
 class Reader:
@@ -63,9 +69,7 @@ class Reader:
         try:
             audio, likeness = await workers.run(begin)
             if earlier and earlier.text and recognition.needs_context:
-                before = earlier.audio[: _samples(span.start_ms - earlier.span.start_ms)]
-                both = await recognition.read_after(before, workers)
-                text, first = words_after(earlier.text, both) or recognition.first_text, ""
+                text, first = await self._read_fragment(recognition, earlier, span), ""
             else:
                 if recognition.is_a_fair_guess and likeness < _PERHAPS_ECHO:
                     guessed(Guessed(span, recognition.first_text))
@@ -75,6 +79,16 @@ class Reader:
             recognition.wanted = False
         self._latest = _Read(span, audio, text, likeness)
         return Transcribed(span, text, likeness, first)
+
+    async def _read_fragment(self, recognition: Recognition, earlier: _Read, span: Span) -> str:
+        workers = self._models.listening
+        # A command would be bent into an ending for the sentence before it.
+        if earlier.is_likely_over_by(span) and (alone := await recognition.finish(workers)) in EXPECTED:
+            return alone
+        before = earlier.audio[: _samples(span.start_ms - earlier.span.start_ms)]
+        return (
+            words_after(earlier.text, await recognition.read_after(before, workers)) or recognition.first_text
+        )
 
 
 def _is_command(text: str, goes_on: bool) -> bool:

@@ -129,6 +129,8 @@ _WORDINGS = [
     (Command.PERHAPS_SWITCH, f"({_TO}|open) (the )?project (?P<about>.+)"),
     (Command.PERHAPS_SWITCH, f"({_TO}|open) (the |my )?(?P<about>.+) (project|repo)"),
     (Command.PERHAPS_SWITCH, f"{_YOU}(let's )?switch(ed)?( over| back)? (to|two|too) (?P<about>.+)"),
+    # A quick "to" is heard as "the".
+    (Command.PERHAPS_SWITCH, r"switch the (?P<about>\w+( \w+)?)"),
     (
         Command.START_OVER,
         "(let's )?start (over|afresh|fresh|a new (chat|conversation))"

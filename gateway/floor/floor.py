@@ -14,7 +14,7 @@ from gateway.floor.meaning import CAREFUL_MS, LEAVES_THE_REPLY, Meaning, obey_af
 from gateway.floor.name import Attention
 from gateway.floor.patience import Patience
 from gateway.floor.questions import Questions
-from gateway.floor.sentences import Kind, kind_of, words
+from gateway.floor.sentences import kind_of, kind_of_both, words
 from gateway.floor.timing import Timing
 from gateway.floor.utterance import Utterance
 from gateway.floor.voice import OwnVoice
@@ -241,15 +241,8 @@ class Floor:
     def _end_turn(
         self, now_ms: int, utterance: Utterance, paused_ms: int, text: str, taken_back: bool
     ) -> Iterator[Action]:
-        drafts, kind, silent_ms = self._drafts, kind_of(text, self._voice.asked), now_ms - paused_ms
-        # The larger model rounds half a sentence off into a request, so the first reading has a say too.
-        first = utterance.first_reading
-        if (
-            kind is Kind.REQUEST
-            and first
-            and kind_of(f"{utterance.earlier} {first}", self._voice.asked) is not kind
-        ):
-            kind = Kind.STATEMENT
+        drafts, silent_ms, first = self._drafts, now_ms - paused_ms, utterance.first_reading
+        kind = kind_of_both(text, f"{utterance.earlier} {first}" if first else text, self._voice.asked)
         wait_ms, window_ms = drafts.patience.wait_ms(kind), drafts.patience.window_ms(kind)
         if not drafts.can_be_asked and self._attention.others_around(now_ms):
             # With others talking, the silence for a whole window may never come.

@@ -88,6 +88,9 @@ def kind_of(text: str, answers_a_question: bool) -> Kind:
         return Kind.UNFINISHED
     if asks or (len(core) > 1 and core[0] in _QUESTION_OPENERS) or (core and core[0] in _COMMANDS):
         return Kind.REQUEST
+    # "Git status", "build status".
+    if core[1:] == ["status"]:
+        return Kind.REQUEST
     # "In billing, show me the tests."
     clause = _core(words(sentence.rpartition(", ")[2]))
     if len(clause) > 2 and clause[0] in _COMMANDS:
@@ -95,3 +98,11 @@ def kind_of(text: str, answers_a_question: bool) -> Kind:
     if answers_a_question and len(words(text)) <= _SHORT_ANSWER_WORDS and said[0] in _ANSWERS:
         return Kind.REQUEST
     return Kind.STATEMENT
+
+
+def kind_of_both(text: str, first_reading: str, answers_a_question: bool) -> Kind:
+    """The larger model rounds half a sentence off into a request, so the first reading has a say too."""
+    kind = kind_of(text, answers_a_question)
+    same_opening = _core(words(text))[:1] == _core(words(first_reading))[:1]
+    agrees = same_opening and kind_of(first_reading, answers_a_question) is kind
+    return Kind.STATEMENT if kind is Kind.REQUEST and not agrees else kind

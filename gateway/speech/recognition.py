@@ -74,7 +74,7 @@ class Recognition:
         audio, doubt = (audio, _IN_QUIET) if cleaned is None else (cleaned, _IN_NOISE)
         unsure = first.sureness < doubt.below or (first.sureness < _IF_UNHURRIED and self.unhurried(text))
         if model and not first.invented and (unsure or self._is_nearly_expected(text)):
-            read = partial(model.read, audio, self._hint, lambda: self.wanted, doubt.beams)
+            read = partial(model.read, audio, self._hint, lambda: self.wanted, doubt.beams, len(text.split()))
             self._again = partial(self._better, read, min(first.sureness, doubt.below) - doubt.benefit)
             self.is_a_fair_guess = first.sureness >= _POOR
 
@@ -102,7 +102,8 @@ class Recognition:
         return " ".join(self.expected) if fits else ""
 
     def _is_nearly_expected(self, text: str) -> bool:
-        return any(ratio(text.lower(), phrase.lower()) >= _NEARLY_EXPECTED for phrase in self.expected)
+        best = max((ratio(text.lower(), phrase.lower()) for phrase in self.expected), default=0)
+        return _NEARLY_EXPECTED <= best < 100
 
     def _better(self, read: Callable[[], Reading], least_sureness: float) -> str:
         second = read()

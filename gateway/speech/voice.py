@@ -28,7 +28,7 @@ _SAMPLES_PER_FRAME = 256
 # With this many frames around a piece, it differs from a whole rendering by less than -40 dB.
 _FLOW_MARGIN, _VOCODER_MARGIN = 20, 7
 # The first piece is quick, yet outlasts the making of the second.
-# Each next one doubles, since margins are paid for each piece.
+# Each next one is twice the last, since margins are paid for each piece.
 _FIRST_PIECE_FRAMES, _LARGEST_PIECE_FRAMES = 16, 80
 SPEECH_RMS = 0.08
 # Each phoneme is rounded up to whole frames, so this share of a phrase does not follow the length scale.
@@ -117,13 +117,17 @@ class Take:
     def __init__(self, voice: Voice, rate: float = 1) -> None:
         self._voice, self._rate = voice, rate
         self._plan: Plan | None = None
-        self._rendered = self._limit = 0
-        self._piece_frames = _FIRST_PIECE_FRAMES
+        self._rendered = self._limit = self._last_piece_frames = 0
         self._resample, self._trim = Resampler(), PauseTrimmer()
 
     @property
     def can_render(self) -> bool:
         return self._rendered < self._limit
+
+    @property
+    def has_a_piece(self) -> bool:
+        """Rendering less would take longer than it plays."""
+        return self._limit - self._rendered >= _FIRST_PIECE_FRAMES // 2
 
     @property
     def left_s(self) -> float:
@@ -133,7 +137,7 @@ class Take:
     def plan(self, text: str, whole: bool) -> None:
         """`text` is the phrase, or the start of it. What has been rendered stays."""
         plan = self._voice.plan(text, self._rate)
-        if self._plan and self._piece_frames > _FIRST_PIECE_FRAMES:
+        if self._plan and self._last_piece_frames:
             plan = _join(self._plan, plan, self._rendered + _FLOW_MARGIN)
         else:
             # The first two ids are the start mark and its padding.
@@ -149,8 +153,9 @@ class Take:
         """The next piece, at the line's rate. The silence before the first word is left out."""
         if not self._plan or not self.can_render:
             return silence(0)
-        start, self._rendered = self._rendered, min(self._rendered + self._piece_frames, self._limit)
-        self._piece_frames = min(2 * self._piece_frames, _LARGEST_PIECE_FRAMES)
+        frames = min(max(2 * self._last_piece_frames, _FIRST_PIECE_FRAMES), _LARGEST_PIECE_FRAMES)
+        start, self._rendered = self._rendered, min(self._rendered + frames, self._limit)
+        self._last_piece_frames = self._rendered - start
         sound = self._voice.sound(self._plan.frames, start, self._rendered)
         return self._trim(self._resample(to_frame(sound, self._voice.config.sample_rate)))
 

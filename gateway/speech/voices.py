@@ -115,7 +115,7 @@ class Voices:
             latest = text[start:], whole
             if planned == latest and whole and not take.can_render:
                 return
-            replan = planned != latest and (not take.can_render or ahead_s > _TIME_TO_PLAN_S)
+            replan = planned != latest and (not take.has_a_piece or ahead_s > _TIME_TO_PLAN_S)
             if ahead_s > AHEAD_S or not (replan or take.can_render):
                 await order.changed()
                 continue

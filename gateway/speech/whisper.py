@@ -26,7 +26,7 @@ _PADDING_FRAMES = 100
 # They hardly depend on the clip, so those of one full window are kept and appended to each. A sentence
 # needs only the last few hundred. A few words are misheard more, or said over and over, unless the window
 # is filled. A reading that ends in a repetition is done again with it filled.
-_SILENT_POSITIONS, _FEW_WORDS_SAMPLES = 300, 2 * RATE
+_SILENT_POSITIONS, _FEW_WORDS, _FEW_WORDS_SAMPLES = 300, 2, 2 * RATE
 _ENDS_REPEATED = re.compile(r"\b(\w.*?)\W+\1\W*$", re.IGNORECASE)
 # On longer clips the short window drops whole sentences, so they take faster-whisper's own way.
 SHORT_CLIP_SAMPLES = 10 * RATE
@@ -108,13 +108,23 @@ class Whisper:
         return "" if reading.invented else reading.text
 
     def read(
-        self, audio: Pcm, hint: str = "", wanted: Callable[[], bool] = lambda: True, beams: int = 1
+        self,
+        audio: Pcm,
+        hint: str = "",
+        wanted: Callable[[], bool] = lambda: True,
+        beams: int = 1,
+        words: int = 0,
     ) -> Reading:
-        """`hint` has words to expect. Gives up half way if the result is no longer `wanted`."""
+        """`hint` has words to expect, and `words` is how many another reading found.
+
+        Gives up half way if the result is no longer `wanted`.
+        """
+        if not wanted():
+            return Reading("")
         if len(audio) <= SHORT_CLIP_SAMPLES:
             encoded = self._encode(audio, _PADDING_FRAMES)
             filling = len(self._silent_tail) - len(encoded)
-            least = filling if len(audio) < _FEW_WORDS_SAMPLES else _SILENT_POSITIONS
+            least = filling if len(audio) < _FEW_WORDS_SAMPLES and words <= _FEW_WORDS else _SILENT_POSITIONS
             for silent, prompt in dict.fromkeys([(least, hint), (filling, hint), (filling, "")]):
                 if not wanted():
                     return Reading("")

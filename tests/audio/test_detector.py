@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 
 from gateway.audio.detector import Detector, Hearing, Silero
 from gateway.replay.network import Network
 from gateway.replay.scenario import LineSetup
-from signaling.line import FRAME_SAMPLES, RATE
+from signaling.line import FRAME_MS, FRAME_SAMPLES, RATE, SAMPLES_PER_MS
 from tests.harness.caller import recording
 
 
@@ -31,3 +32,15 @@ def test_late_in_a_call_a_distant_voice_is_heard_as_it_is_at_the_start():
     later = [speech_frames(*call, distant) for _ in range(4)]
     assert first > 40
     assert min(later) > 0.8 * first
+
+
+@pytest.mark.parametrize(("noise_share", "pause_ms"), [(0, 40), (0.2, 80)])
+def test_a_pause_is_told_later_where_noise_could_hide_the_end_of_a_word(noise_share, pause_ms):
+    speech = recording("last_commit")
+    loudest = int(np.abs(speech[RATE:]).argmax()) + RATE
+    cut_short = np.pad(speech[: loudest // FRAME_SAMPLES * FRAME_SAMPLES], (RATE, RATE))
+    line = cut_short + np.random.default_rng(0).normal(0, noise_share * speech.std(), len(cut_short))
+    detector = Detector(Silero())
+    edges = [detector.hear(frame) for frame in line.astype(np.float32).reshape(-1, FRAME_SAMPLES)]
+    last = max(at for at, edge in enumerate(edges, 1) if edge and edge.was is Hearing.SPEECH)
+    assert last * FRAME_MS - (len(line) - RATE) // SAMPLES_PER_MS == pause_ms

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.floor.sentences import Kind, kind_of, words_after
+from gateway.floor.sentences import Kind, kind_of, kind_of_both, words_after
 
 CASES = {
     Kind.REQUEST: [
@@ -10,6 +10,7 @@ CASES = {
         "Please read me the change log.",
         "The build is red. Why?",
         "Next.",
+        "Git status.",
         "I'd like you to revert that.",
         "In the billing module, show me the tests.",
         "¿Qué cambió ayer?",
@@ -56,3 +57,11 @@ def test_an_earlier_use_of_the_last_word_is_not_its_end():
 
 def test_a_sentence_that_is_said_again_adds_nothing():
     assert not words_after("Cancel that.", "Cancel that. Cancel that.")
+
+
+@pytest.mark.parametrize(
+    ("first_reading", "kind"),
+    [("So set it timer.", Kind.REQUEST), ("Set a...", Kind.STATEMENT), ("Any time.", Kind.STATEMENT)],
+)
+def test_a_second_reading_is_a_request_only_if_the_first_was_the_same_sort_of_one(first_reading, kind):
+    assert kind_of_both("Set a timer.", first_reading, answers_a_question=False) is kind

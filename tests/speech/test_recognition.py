@@ -79,3 +79,21 @@ async def test_a_hint_helps_a_lone_word_and_makes_none_of_a_cough(whisper, voice
 async def test_noise_does_not_become_the_primer(whisper):
     for audio in (samples_of("synthetic:road")[: 2 * RATE], np.tile(samples_of("synthetic:cough"), 4)):
         assert not {"show", "set", "what's"} & set(plain((await recognized(whisper, audio))[0]).split())
+
+
+async def test_an_abandoned_clip_is_not_encoded_again_without_the_primer(whisper, monkeypatch):
+    recognition, encode, encoded = Recognition(whisper, Vocabulary()), whisper._encode, []
+
+    def encode_while_the_caller_goes_on(*arguments):
+        recognition.wanted = False
+        encoded.append(encode(*arguments))
+        return encoded[-1]
+
+    monkeypatch.setattr(whisper, "_encode", encode_while_the_caller_goes_on)
+    recognition.begin(recording("last_commit"))
+    assert (len(encoded), recognition.first_text) == (1, "")
+
+
+async def test_an_expected_phrase_that_is_heard_clearly_is_read_once(whisper, voice):
+    said = np.pad(voice.say("Take a note."), (RATE // 2, 0))
+    assert await recognized(whisper, said, expected=["Take a note."]) == ("Take a note.", 0)

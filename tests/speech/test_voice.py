@@ -40,6 +40,15 @@ def test_a_phrase_begun_before_it_was_whole_has_no_seam(voice, whisper, clause, 
     assert roughness[300:340].max() < 1.5 * np.delete(roughness, slice(300, 340)).max()
 
 
+def test_no_piece_is_much_longer_than_the_sound_in_hand(voice):
+    """Or the voice would run dry while it is made."""
+    take = Take(voice)
+    take.plan("The second test", whole=False)
+    opening = np.concatenate(render(take))
+    take.plan("The second test moves the retry logic into the billing module.", whole=True)
+    assert len(take.render()) < 2 * len(opening)
+
+
 def test_a_phrase_starts_at_once_and_always_sounds_the_same(voice):
     said = voice.say("Two tests failed.")
     assert np.flatnonzero(np.abs(said) > 0.01)[0] < 0.01 * RATE
