@@ -13,8 +13,8 @@ import { walk } from "./walk.ts";
 const MAX_MATCHES = 1000;
 const EXCERPT_CHARS = 240;
 // Each bounded match starts a watchdog thread, which costs more than searching a small file.
-const BATCH_FILES = 500;
-const BATCH_CHARS = 500_000;
+const BATCH_FILES = 1000;
+const BATCH_CHARS = 2_000_000;
 
 interface File extends Text {
   path: string;
@@ -26,7 +26,7 @@ function* readBatches(root: string, paths: string[]): Generator<File[]> {
   for (const path of paths) {
     let file: File = { path, text: "", cut: false };
     try {
-      file = { path, ...readText(root, path) };
+      file = { path, ...readText(root, path, true) };
     } catch {
       // A binary or unreadable file has no lines to match.
     }

@@ -33,20 +33,24 @@ export function shownLines({ text, cut }: Text): string[] {
 
 let scratch: Buffer | undefined;
 
-/** Reads a file at a path that has passed the fence. */
-export function readText(root: string, path: string): Text {
+function checkIsRegular(file: number, path: string): void {
+  const stats = fstatSync(file);
+  if (stats.isDirectory()) throw new Error(`${path} is a folder: use list_dir.`);
+  if (!stats.isFile()) throw new Error(`${path} is not a regular file.`);
+}
+
+/** Reads a file at a path that has passed the fence. System calls are most of a search's time. */
+export function readText(root: string, path: string, isKnownRegular = false): Text {
   // Without O_NONBLOCK, opening a FIFO waits for a writer.
   const file = openSync(`${root}/${path}`, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
   try {
-    const stats = fstatSync(file);
-    if (stats.isDirectory()) throw new Error(`${path} is a folder: use list_dir.`);
-    if (!stats.isFile()) throw new Error(`${path} is not a regular file.`);
-    scratch ??= Buffer.allocUnsafe(MAX_TEXT_BYTES);
+    if (!isKnownRegular) checkIsRegular(file, path);
+    scratch ??= Buffer.allocUnsafe(MAX_TEXT_BYTES + 1);
     let size = readSync(file, scratch, 0, SNIFF_BYTES, 0);
     if (isBinary(scratch.subarray(0, size)))
-      throw new Error(`${path} is a binary file of ${stats.size} bytes.`);
-    if (size < stats.size) size += readSync(file, scratch, size, MAX_TEXT_BYTES - size, size);
-    return { text: scratch.toString("utf8", 0, size), cut: stats.size > MAX_TEXT_BYTES };
+      throw new Error(`${path} is a binary file of ${fstatSync(file).size} bytes.`);
+    if (size === SNIFF_BYTES) size += readSync(file, scratch, size, scratch.length - size, size);
+    return { text: scratch.toString("utf8", 0, Math.min(size, MAX_TEXT_BYTES)), cut: size > MAX_TEXT_BYTES };
   } finally {
     closeSync(file);
   }
