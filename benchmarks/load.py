@@ -140,7 +140,9 @@ def silent_call(options: argparse.Namespace) -> Iterator[Row]:
 
     async def share(url: str) -> float:
         async with dial(url, room=room) as caller:
-            await caller.hear(0, quiet_s=5)
+            await caller.hear_start(0)
+            # The greeting ends, and the agent collects the garbage of its start.
+            await asyncio.sleep(15)
             process = server_at(url)
             meter = cpu_meter(process, *process.children())
             await asyncio.sleep(options.silent_s)
@@ -150,6 +152,8 @@ def silent_call(options: argparse.Namespace) -> Iterator[Row]:
     with ScriptedModel() as model, prepared(model) as gateway, settled(gateway):
         used = asyncio.run(share(gateway.url))
     yield Row("An open, silent call, with its agent", f"{used:.1%} of a core", "under 5%", used < 0.05)
+    with ScriptedModel() as model, systems.pipecat(model) as pipecat:
+        yield Row("Pipecat's", f"{asyncio.run(share(pipecat.url)):.1%} of a core")
 
 
 def memory(options: argparse.Namespace) -> Iterator[Row]:

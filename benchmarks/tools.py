@@ -74,6 +74,15 @@ async def _time_tools(repo: Path, runs: int) -> list[float]:
     return medians_ms
 
 
+def _time_git_grep(repo: Path, runs: int) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        git(repo, "grep", "--untracked", "needle_in_the_last")
+        return 1000 * (time.perf_counter() - start)
+
+    return statistics.median(once() for _ in range(runs))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, nargs="+", default=[10_000, 100_000])
@@ -82,12 +91,14 @@ def main() -> None:
     for files in options.files:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["PI_CODING_AGENT_DIR"] = f"{scratch}/pi"
-            _make_repo(Path(scratch, "repo"), files)
-            columns.append(asyncio.run(_time_tools(Path(scratch, "repo"), options.runs)))
+            _make_repo(repo := Path(scratch, "repo"), files)
+            columns.append(
+                [*asyncio.run(_time_tools(repo, options.runs)), _time_git_grep(repo, options.runs)]
+            )
     print("| Median, with the files cached |", " | ".join(f"{files:,} files" for files in options.files), "|")
     print("| --- " * (len(columns) + 1) + "|")
-    for (name, arguments, _), *times_ms in zip(_USES, *columns, strict=True):
-        label = f"{name} {arguments.get('pattern', '')}".strip()
+    labels = [f"{name} {arguments.get('pattern', '')}".strip() for name, arguments, _ in _USES]
+    for label, *times_ms in zip([*labels, "git grep, for comparison"], *columns, strict=True):
         print(f"| `{label}` |", " | ".join(f"{time_ms:,.0f} ms" for time_ms in times_ms), "|")
 
 
