@@ -69,26 +69,24 @@ class Reader:
         try:
             audio, likeness = await workers.run(begin)
             if earlier and earlier.text and recognition.needs_context:
-                text, first = await self._read_fragment(recognition, earlier, span), ""
+                text = await self._read_fragment(recognition, earlier, span)
             else:
                 if recognition.is_a_fair_guess and likeness < _PERHAPS_ECHO:
                     guessed(Guessed(span, recognition.first_text))
                 text = await recognition.finish(workers)
-                first = recognition.first_text if recognition.first_text != text else ""
         finally:
             recognition.wanted = False
         self._latest = _Read(span, audio, text, likeness)
+        first = recognition.first_text if recognition.first_text != text else ""
         return Transcribed(span, text, likeness, first)
 
     async def _read_fragment(self, recognition: Recognition, earlier: _Read, span: Span) -> str:
-        workers = self._models.listening
+        workers, alone = self._models.listening, recognition.first_text
         # A command would be bent into an ending for the sentence before it.
         if earlier.is_likely_over_by(span) and (alone := await recognition.finish(workers)) in EXPECTED:
             return alone
         before = earlier.audio[: _samples(span.start_ms - earlier.span.start_ms)]
-        return (
-            words_after(earlier.text, await recognition.read_after(before, workers)) or recognition.first_text
-        )
+        return words_after(earlier.text, await recognition.read_after(before, workers)) or alone
 
 
 def _is_command(text: str, goes_on: bool) -> bool:

@@ -130,7 +130,7 @@ _WORDINGS = [
     (Command.PERHAPS_SWITCH, f"({_TO}|open) (the |my )?(?P<about>.+) (project|repo)"),
     (Command.PERHAPS_SWITCH, f"{_YOU}(let's )?switch(ed)?( over| back)? (to|two|too) (?P<about>.+)"),
     # A quick "to" is heard as "the".
-    (Command.PERHAPS_SWITCH, r"switch the (?P<about>\w+( \w+)?)"),
+    (Command.PERHAPS_SWITCH, r"switch the (?P<about>\w+)"),
     (
         Command.START_OVER,
         "(let's )?start (over|afresh|fresh|a new (chat|conversation))"
@@ -216,6 +216,12 @@ def steering_in(text: str) -> str | None:
     """What the running task is to be told, where the caller says that it is for that."""
     match = _STEERS.match(text.replace("’", "'"))
     return text[match.end() :] if match else None
+
+
+def has_a_refusal(text: str) -> bool:
+    """Anywhere in it."""
+    noes = (wording for command, wording in (*_REFUSALS, *_ANSWERS) if command is not Command.YES)
+    return bool(re.search(rf"\b(not|never|{'|'.join(noes)})\b", " ".join(words(text))))
 
 
 def refuses(text: str) -> bool:

@@ -241,7 +241,8 @@ class Floor:
     def _end_turn(
         self, now_ms: int, utterance: Utterance, paused_ms: int, text: str, taken_back: bool
     ) -> Iterator[Action]:
-        drafts, silent_ms, first = self._drafts, now_ms - paused_ms, utterance.first_reading
+        drafts, silent_ms = self._drafts, now_ms - paused_ms
+        first = self._attention.request_in(utterance.first_reading) or utterance.first_reading
         kind = kind_of_both(text, f"{utterance.earlier} {first}" if first else text, self._voice.asked)
         wait_ms, window_ms = drafts.patience.wait_ms(kind), drafts.patience.window_ms(kind)
         if not drafts.can_be_asked and self._attention.others_around(now_ms):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gateway.floor.commands import Command, Order, order_in
+from gateway.floor.commands import Command, Order, has_a_refusal, order_in
 from gateway.floor.questions import Questions
 from gateway.floor.sentences import Kind, kind_of, words
 from gateway.floor.voice import OwnVoice
@@ -38,7 +38,6 @@ _ENDS_A_REQUEST = {
 # While a change waits, so few words are more likely a misheard decision than a request.
 _DECISION_WORDS = 2
 _CONSENTS = {Command.APPROVE, Command.APPROVE_EDITS}
-_NEGATIONS = {"no", "nope", "not", "don't", "never", "refuse", "reject", "deny", "decline"}
 _OPENS_SENTENCES = {Command.HELP: "Help", Command.STATUS: "Status"}
 
 
@@ -57,7 +56,7 @@ class Meaning:
         """`goes_on` is true while the caller's last request can still be added to."""
         if not goes_on and (answer := self._questions.answer_in(said, onset_ms)):
             # A second reading never turns a refusal into consent.
-            doubted = answer.command in _CONSENTS and _NEGATIONS.intersection(words(first_reading))
+            doubted = answer.command in _CONSENTS and has_a_refusal(first_reading)
             return Order(Command.UNCLEAR, said) if doubted else answer
         # Whisper's spellings of a lone "no".
         misheard_no = words(said) in (["now"], ["know"]) and not goes_on

@@ -89,7 +89,7 @@ def kind_of(text: str, answers_a_question: bool) -> Kind:
     if asks or (len(core) > 1 and core[0] in _QUESTION_OPENERS) or (core and core[0] in _COMMANDS):
         return Kind.REQUEST
     # "Git status", "build status".
-    if core[1:] == ["status"]:
+    if core[1:] == ["status"] and core[0] not in _DANGLING:
         return Kind.REQUEST
     # "In billing, show me the tests."
     clause = _core(words(sentence.rpartition(", ")[2]))
@@ -103,6 +103,6 @@ def kind_of(text: str, answers_a_question: bool) -> Kind:
 def kind_of_both(text: str, first_reading: str, answers_a_question: bool) -> Kind:
     """The larger model rounds half a sentence off into a request, so the first reading has a say too."""
     kind = kind_of(text, answers_a_question)
-    same_opening = _core(words(text))[:1] == _core(words(first_reading))[:1]
-    agrees = same_opening and kind_of(first_reading, answers_a_question) is kind
+    openings = {"".join(_core(words(each))[:1]).partition("'")[0] for each in (text, first_reading)}
+    agrees = len(openings) == 1 and kind_of(first_reading, answers_a_question) is kind
     return Kind.STATEMENT if kind is Kind.REQUEST and not agrees else kind

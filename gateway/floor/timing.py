@@ -26,7 +26,8 @@ class Timing:
     # Whisper gets this much from before the onset, since detectors miss a soft first sound.
     preroll_ms: int = 400
     # A span this long is not transcribed again if it ended in a pause that long, so cuts fall between words.
-    # A cut costs some words, so a request of usual length has none.
-    settling_ms: tuple[tuple[int, int], ...] = ((6000, 260), (8000, 140), (9000, 0))
+    # A cut costs some words, so a request of usual length has none. The last pair may cut a word, but keeps
+    # the span within Whisper's short window.
+    settling_ms: tuple[tuple[int, int], ...] = ((6000, 260), (8000, 140), (8800, 60), (9500, 0))
     # After the first cut. So a long request costs no more at its end than a short one.
-    later_settling_ms: tuple[tuple[int, int], ...] = ((2500, 260), (3500, 140), (6000, 0))
+    later_settling_ms: tuple[tuple[int, int], ...] = ((2500, 260), (3500, 140), (6000, 60), (8500, 0))

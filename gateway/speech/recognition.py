@@ -82,7 +82,7 @@ class Recognition:
         return await workers.run(self._again, slack_s + _SLACK_S) if self._again else self.first_text
 
     async def read_after(self, before: Pcm, workers: Workers) -> str:
-        """In place of `finish`: the words of both clips."""
+        """The words of both clips, read as one."""
         model, both = self.whisper.second or self.whisper, np.concatenate([before, self._audio])
         reading = await workers.run(partial(model.read, both, self._hint, lambda: self.wanted), _SLACK_S)
         return "" if reading.invented else self._corrected(reading)

@@ -34,5 +34,5 @@ class Resampler:
 
     def __call__(self, frame: av.AudioFrame | None) -> Pcm:
         """None ends the stream."""
-        parts = [np.frombuffer(part.planes[0], np.int16, part.samples) for part in self._av.resample(frame)]
+        parts = [part.to_ndarray()[0] for part in self._av.resample(frame)]
         return np.concatenate([silence(0), *parts]) / np.float32(32768)

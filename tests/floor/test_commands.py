@@ -54,7 +54,7 @@ def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, or
         "What is the status of the build?",
         "Help me read this.",
         "Switch to tabs in that file.",
-        "Switch the billing module to decimals.",
+        "Switch the billing on.",
         "Why does it hang up?",
         "Resume the download.",
         "Take a note of what changed.",

@@ -76,7 +76,13 @@ def test_an_answer_to_our_own_question_is_no_guess(call):
     assert (call.orders, call.requests) == (["YES"], [])
 
 
-@pytest.mark.parametrize(("first", "obeyed"), [("Don't approve.", "UNCLEAR"), ("A proof.", "APPROVE")])
+@pytest.mark.parametrize(
+    ("first", "obeyed"),
+    [
+        *((no, "UNCLEAR") for no in ("Don't approve.", "Refused.", "I denied it.", "Not that.")),
+        ("A proof.", "APPROVE"),
+    ],
+)
 def test_a_second_reading_never_turns_a_refusal_into_an_approval(call, first, obeyed):
     for event in (ChatBusy(True), ApprovalWanted("a"), Described("a")):
         call.tell(event)

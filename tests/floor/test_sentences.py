@@ -15,7 +15,14 @@ CASES = {
         "In the billing module, show me the tests.",
         "¿Qué cambió ayer?",
     ],
-    Kind.STATEMENT: ["The build is red.", "Hi, it's me.", "7 1 5.", "Yes.", "What changed? I was away."],
+    Kind.STATEMENT: [
+        "The build is red.",
+        "Hi, it's me.",
+        "7 1 5.",
+        "Yes.",
+        "So the status.",
+        "What changed? I was away.",
+    ],
     Kind.UNFINISHED: [
         "What changed in the?",
         "Look at.",
@@ -65,3 +72,7 @@ def test_a_sentence_that_is_said_again_adds_nothing():
 )
 def test_a_second_reading_is_a_request_only_if_the_first_was_the_same_sort_of_one(first_reading, kind):
     assert kind_of_both("Set a timer.", first_reading, answers_a_question=False) is kind
+
+
+def test_a_contraction_is_the_same_opening():
+    assert kind_of_both("What's in the log?", "What is in the lock?", False) is Kind.REQUEST
