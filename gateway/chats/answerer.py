@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from gateway.agents.agent import Request
+from gateway.agents.agent import AgentEvent, Request, Text
 from gateway.chats.consent import Consent
 from gateway.chats.keeper import Keeper, has_chores
 from gateway.chats.record import Record
@@ -51,12 +51,20 @@ class Answerer:
         )
 
     async def answer(self, turn: Turn, request: Request, in_a_call: bool) -> None:
-        chat = self._chat
+        chat, clock = self._chat, asyncio.get_running_loop().time
+        began_s = clock()
+
+        def take(event: AgentEvent) -> None:
+            # A call times the turns that are spoken in it.
+            if isinstance(event, Text) and "pause" not in turn.stages_ms:
+                turn.stages_ms.setdefault("model", round((clock() - began_s) * 1000))
+            chat.take(turn, event)
+
         # A call looks for a new login once, as it begins.
         if (self._line_test and in_a_call) or not await self.warm(turn):
             chat.say(turn, f"I heard: {turn.transcript}")
         else:
-            await self.seat.agent.ask(request, partial(chat.take, turn))
+            await self.seat.agent.ask(request, take)
         if not any(character.isalnum() for character in turn.reply):
             chat.say(turn, "The agent finished without an answer.")
         if has_chores(settings := chat.settings_for(turn)):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import shutil
+import time
 from pathlib import Path
 from typing import IO
 
@@ -67,8 +68,11 @@ class Uploads:
         _remove(self._file(turn))
 
     async def _fill_in(self, chat: Chat, turn: Turn) -> None:
+        began_s = time.monotonic()
         try:
-            chat.transcribed(turn, await self._words(chat, self._file(turn)))
+            words = await self._words(chat, self._file(turn))
+            turn.stages_ms["upload"] = round((time.monotonic() - began_s) * 1000)
+            chat.transcribed(turn, words)
         except Exception as error:
             if not isinstance(error, SpokenError):
                 error = SpokenError("I could not transcribe that, so please say it again.", repr(error))

@@ -32,6 +32,7 @@ async def test_a_recording_is_answered_in_text_and_in_sound(shared, client, whis
     assert reply["audio_urls"] == [reply["audio_url"]]
     assert nearly("you are on the main branch", whisper.transcribe(client.hear(reply)))
     assert client.turns()[-1]["id"] == reply["id"]
+    assert list(client.turns()[-1]["stages_ms"]) == ["upload", "model"]
     assert not list(shared.home.glob("state/uploads/*"))
     assert not shared.google.asked
 
