@@ -110,22 +110,13 @@ def pytest_sessionfinish(session):
 _KEPT_TOGETHER = ("page", "talk")
 # The slow ones start first, so that no worker is left with one at the end.
 _SLOWEST_FIRST = ("page", "talk", "sip", "replay", "calls", "agents")
-# These speak and listen in real time. A busy machine drops audio, and Whisper then finds other words,
-# so each has a second try. The summary names those that needed it. No other test has one.
-_LIVE = {
-    *("calls-test_calls", "calls-test_across_calls", "calls-test_install", "replay-test_recording"),
-    *("page-test_calls", "page-test_from_a_phone", "talk-test_best_effort", "talk-test_failures_speak"),
-    *("sip-test_softphone", "sip-test_kamailio", "sip-test_call_back", "doctor-test_doctor"),
-}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         folder = item.path.parent.name
-        module = f"{folder}-{item.path.stem}"
-        item.add_marker(pytest.mark.xdist_group(folder if folder in _KEPT_TOGETHER else module))
-        if module in _LIVE:
-            item.add_marker(pytest.mark.flaky(reruns=1))
+        group = folder if folder in _KEPT_TOGETHER else f"{folder}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
     rank = {folder: number for number, folder in enumerate(_SLOWEST_FIRST)}
     items.sort(key=lambda item: rank.get(item.path.parent.name, len(rank)))

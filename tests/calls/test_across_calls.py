@@ -6,6 +6,7 @@ import threading
 import time
 
 from tests.harness.caller import dial, recording
+from tests.harness.marks import second_try
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
 
@@ -37,6 +38,7 @@ async def test_a_change_waits_across_a_hang_up_and_a_key_approves_it(gateway, mo
     ]
 
 
+@second_try
 async def test_a_reply_that_a_tunnel_swallowed_goes_on_from_the_last_sentence_that_arrived(
     gateway, model, whisper
 ):

@@ -13,6 +13,7 @@ from signaling.line import RATE
 from tests.calls.conversation import ask_about_the_last_commit
 from tests.harness.caller import dial, recording
 from tests.harness.gateway import TOKEN, Gateway
+from tests.harness.marks import second_try
 from tests.harness.scoring import nearly, plain
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
@@ -23,6 +24,7 @@ LONG = (
 )
 
 
+@second_try
 async def test_a_question_is_answered_aloud_from_a_real_tool(gateway, model, whisper):
     caller = await ask_about_the_last_commit(gateway, model, whisper)
     (turn,) = gateway.turns(gateway.open_chat("billing"))
@@ -38,6 +40,7 @@ async def test_a_question_is_answered_aloud_from_a_real_tool(gateway, model, whi
         assert private not in gateway.log
 
 
+@second_try
 async def test_cutting_in_stops_the_reply_and_the_agent_knows_what_was_heard(gateway, model, whisper):
     model.answers(LONG, "You are on the main branch.")
     async with dial(gateway.url) as caller:
@@ -96,6 +99,7 @@ async def test_a_failure_is_spoken_and_the_context_outlives_a_crash(home, model,
     assert nearly("which branch am i on", after_crash)
 
 
+@second_try
 async def test_with_no_model_a_call_is_a_line_test(home, whisper):
     with Gateway(home, PI_CODING_AGENT_DIR=str(home / "pi")) as gateway:
         assert "run `orderwire pi` and enter /login" in gateway.log
@@ -105,6 +109,7 @@ async def test_with_no_model_a_call_is_a_line_test(home, whisper):
     assert nearly("i heard which branch am i on", whisper.transcribe(heard))
 
 
+@second_try
 async def test_a_newer_call_takes_over_its_chat_and_a_full_gateway_is_busy(home, model, whisper):
     (home / "projects/other").mkdir()
     with Gateway(home, VOICE_MAX_CALLS="1") as gateway:

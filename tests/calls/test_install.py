@@ -7,12 +7,14 @@ import pytest
 
 from tests.calls.conversation import ask_about_the_last_commit
 from tests.harness.gateway import Gateway
+from tests.harness.marks import second_try
 from tests.harness.repos import git
 
 ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@second_try
 async def test_installed_outside_the_checkout_it_takes_a_call(need, home, model, whisper, source):
     uv, copy = need("uv"), home / "copy"
     for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():

@@ -14,9 +14,11 @@ from gateway.doctor.ports import check_ports
 from gateway.doctor.self_call import check_call
 from gateway.settings import Settings
 from tests.harness.gateway import ORDERWIRE, Gateway
+from tests.harness.marks import second_try
 from tests.harness.scripted_model import Answer
 
 
+@second_try
 def test_it_calls_itself_and_leaves_the_users_chats_alone(home, model):
     (home / "state").mkdir()
     with contextlib.closing(Store(home / "state/orderwire.db")) as store:

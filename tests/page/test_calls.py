@@ -9,6 +9,7 @@ from websockets.sync.client import connect
 from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import TOKEN
+from tests.harness.marks import second_try
 from tests.harness.scoring import nearly
 from tests.page.browser import SPEAKING
 from tests.page.desk import eventually
@@ -17,6 +18,7 @@ LONG = "The first part is about the retry loop. " + "The rest goes on for a long
 DROPPED, BACK = "784,587,392", "392,587,784"
 
 
+@second_try
 def test_a_first_call(desk, browser, tab, whisper):
     desk.project("billing")
     desk.model.script = answer_from_git_log
@@ -106,6 +108,7 @@ def test_drive_mode_and_its_buttons(desk, tab):
     tab.until("locks == 0")
 
 
+@second_try
 def test_a_dead_microphone_is_taken_again_or_said_aloud(desk, browser, tab):
     desk.chat()
     tab.open().press("Call")
@@ -141,6 +144,7 @@ def test_it_redials_after_the_gateway_restarts(desk, tab):
     tab.failures_were_expected()
 
 
+@second_try
 def test_a_turn_made_over_sip_appears_live(desk, tab, need, tmp_path, pytestconfig):
     need("baresip")
     desk.chat()
@@ -154,6 +158,7 @@ def test_a_turn_made_over_sip_appears_live(desk, tab, need, tmp_path, pytestconf
     assert tab.page.evaluate("probe.played") == []
 
 
+@second_try
 def test_the_page_follows_a_call_that_is_switched_and_hung_up_by_voice(desk, browser, tab, voice):
     desk.project("garden")
     desk.chat()

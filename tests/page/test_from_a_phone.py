@@ -7,6 +7,7 @@ import pytest
 
 from gateway.phone.https import tls_context
 from tests.harness.caller import recording
+from tests.harness.marks import second_try
 from tests.harness.scoring import plain
 from tests.page.certificate import make_certificate
 from tests.page.desk import ADDRESS, PORT, eventually
@@ -52,12 +53,14 @@ def converse(browser, tab):
     return tab.page.evaluate("probe.route()")
 
 
+@second_try
 def test_through_a_proxy_that_carries_only_http(desk, https_proxy, browser, tab):
     desk.chat()
     scan(tab, desk.orderwire("phone", "--url", URL, "--media-address", ADDRESS))
     assert converse(browser, tab) == f"direct to {ADDRESS}"
 
 
+@second_try
 def test_with_a_certificate_from_wifi_through_a_tunnel_to_mobile_data(desk, tab, tmp_path, whisper):
     chat, (cert, key) = desk.chat(), make_certificate(tmp_path)
     scan(tab, desk.orderwire("phone", f"--url=https://{ADDRESS}:8443", f"--cert={cert}", f"--key={key}"))
@@ -79,6 +82,7 @@ def test_with_a_certificate_from_wifi_through_a_tunnel_to_mobile_data(desk, tab,
     tab.failures_were_expected()
 
 
+@second_try
 def test_relayed_by_coturn(desk, https_proxy, behind_a_firewall, browser, tab, need, tmp_path):
     desk.chat()
     relay = f'VOICE_TURN_URL = "turn:{ADDRESS}"\nVOICE_TURN_USER = "me"\nVOICE_TURN_PASSWORD = "secret"'
@@ -104,6 +108,7 @@ def test_by_websocket_when_media_cannot_get_through(desk, https_proxy, behind_a_
     assert tab.page.evaluate("probe.route()") == "websocket"
 
 
+@second_try
 def test_by_websocket_on_a_machine_with_no_network(desk, browser, tab):
     desk.chat()
     desk.phone.ip("link set lan down")

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from gateway.chats.store import State, Turn
 from tests.calls.conversation import answer_from_git_log
 from tests.harness.caller import recording
+from tests.harness.marks import second_try
 from tests.harness.scoring import nearly
 from tests.harness.scripted_model import Answer
 from tests.page.desk import eventually
@@ -108,6 +109,7 @@ def recorded_for(tab, seconds):
     expect(tab.page.locator("#hold-time")).to_have_text(re.compile(f"0:(0[{seconds}-9]|[1-9].)"))
 
 
+@second_try
 def test_hold_to_talk(desk, browser, tab):
     chat, page = desk.chat(audio_response=False), tab.page
     desk.model.script = answer_from_git_log

@@ -14,11 +14,13 @@ from signaling.line import FRAME_SAMPLES, RATE
 from signaling.media.pcm import rms, silence
 from tests.harness.caller import dial, recording
 from tests.harness.gateway import ORDERWIRE, Gateway
+from tests.harness.marks import second_try
 from tests.harness.scoring import plain
 from tests.harness.scripted_model import Answer
 from tests.replay.calling import after
 
 
+@second_try
 def test_a_recorded_call_survives_a_crash_and_replays_as_it_was(home, model, whisper, player):
     model.answers(
         Answer("It doubled the retry delay, and then it added a long test.", delay_s=0.7, words_per_s=40)

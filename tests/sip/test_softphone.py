@@ -10,6 +10,7 @@ from signaling.line import RATE
 from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
+from tests.harness.marks import second_try
 from tests.harness.repos import make_repo
 from tests.harness.scoring import nearly
 from tests.harness.scripted_model import ScriptedModel
@@ -52,6 +53,7 @@ def account(gateway, transport, options):
 
 
 @pytest.mark.parametrize("transport", ["udp", "tcp", "tls"])
+@second_try
 async def test_a_question_is_answered_in_every_codec(gateway, whisper, tmp_path, need, transport):
     need("baresip")
     options = "regint=0;mediaenc=srtp-mand" if transport == "tls" else "regint=0"
@@ -78,6 +80,7 @@ async def test_a_question_is_answered_in_every_codec(gateway, whisper, tmp_path,
     await until(lambda: not gateway.http.get("/api/sip").json()["dialogs"])
 
 
+@second_try
 async def test_a_registered_softphone_is_rung_and_its_keys_work(gateway, whisper, tmp_path, need):
     need("baresip")
     async with Baresip(
@@ -96,6 +99,7 @@ async def test_a_registered_softphone_is_rung_and_its_keys_work(gateway, whisper
     await until(lambda: not gateway.http.get("/api/sip").json()["softphone_registered"])
 
 
+@second_try
 async def test_the_star_key_stops_a_reply(gateway):
     chat = gateway.open_chat("kitchen")
     async with dial(sip_port(gateway), "kitchen") as phone:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness.caller import dial, recording
+from tests.harness.marks import second_try
 from tests.harness.scoring import nearly, plain
 from tests.talk.google_server import Fault, after_google
 
@@ -21,6 +22,7 @@ def choose_google(shared, client):
     choose(None, None)
 
 
+@second_try
 async def test_a_call_goes_on_in_piper_when_google_stalls_in_mid_reply(
     shared, client, choose_google, whisper
 ):

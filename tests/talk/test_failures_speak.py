@@ -14,6 +14,7 @@ from gateway.replay.scenario import Scenario
 from gateway.settings import Settings
 from signaling.line import RATE
 from tests.harness.caller import dial, recording
+from tests.harness.marks import second_try
 from tests.harness.scoring import plain
 from tests.harness.scripted_model import ScriptedModel
 from tests.talk.client import Client, hurry_pi, launch, upload
@@ -85,6 +86,7 @@ async def ask_aloud(caller, whisper, last_word):
     return await caller.hear_through(whisper, await caller.say(recording("which_branch")), last_word)
 
 
+@second_try
 async def test_failed_transcription_and_a_lost_folder_are_spoken_on_both_entrances(shared, newcomer, whisper):
     await newcomer.say("Remember this.", audio_response="false")
     async with dial(shared.url, newcomer.chat) as caller:
@@ -108,6 +110,7 @@ async def test_failed_transcription_and_a_lost_folder_are_spoken_on_both_entranc
     assert all(cause in detail for cause, detail in zip(causes, failures, strict=True))
 
 
+@second_try
 async def test_a_full_disk_is_spoken_on_both_entrances(tmp_path, whisper, need):
     (disk := tmp_path / "disk").mkdir()
     mount = (
