@@ -7,7 +7,6 @@ import argparse
 import asyncio
 import contextlib
 import math
-import signal
 import sys
 import tempfile
 import time
@@ -17,7 +16,6 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks import sip_gateway
 from benchmarks.clips import Clip, requests
 from benchmarks.gap import REPLIES, Exchange, exchange
 from gateway.replay.acoustics import Acoustics
@@ -106,20 +104,16 @@ class Rows:
             async with phone.dial(self._port, project) as caller:
                 await caller.hear(0)
         await self._many(_WARM_UP_CALLS)
-        await self._tidy()
         before, began = self._held(), self._gateway.log.count("A call began")
         passed = await self._many(self._calls)
         began = self._gateway.log.count("A call began") - began
         with contextlib.suppress(TimeoutError):
             await until(lambda: not self._held()["transactions"], TIMEOUT_S + 5)
-        untidy_mib = self._held()["MiB"]
-        await self._tidy()
         after = self._held()
         print(
             f"Of {self._calls} SIPp calls, {began} reached a chat, and {'none' if passed else 'some'} failed"
         )
         print("Before and after:", ", ".join(f"{name} {before[name]} and {after[name]}" for name in before))
-        print(f"Memory is counted after a full collection. Before the last one it was {untidy_mib} MiB")
         allowed = {name: held + _SLACK.get(name, 0) for name, held in before.items()}
         allowed |= {"dialogs": 0, "transactions": 0}
         return passed and began >= 0.99 * self._calls and all(after[name] <= allowed[name] for name in after)
@@ -140,13 +134,9 @@ class Rows:
                     pass
             except AssertionError:
                 return False
-        await asyncio.sleep(1)
+        # The gateway gives memory back a second after its last call.
+        await asyncio.sleep(3)
         return True
-
-    async def _tidy(self) -> None:
-        done = self._gateway.log.count(sip_gateway.TIDIED)
-        self._gateway.process.send_signal(signal.SIGUSR1)
-        await until(lambda: self._gateway.log.count(sip_gateway.TIDIED) > done)
 
     def _held(self) -> dict[str, int]:
         process, status = psutil.Process(self._gateway.process.pid), self._gateway.http.get("/api/sip").json()
@@ -182,7 +172,7 @@ def _gateway() -> Iterator[tuple[Gateway, ScriptedModel]]:
             make_repo(home / "projects" / project)
         model.configure_pi(home / "pi")
         settings = phone.SOFTPHONE | {"PI_CODING_AGENT_DIR": str(home / "pi"), "VOICE_MAX_CALLS": "8"}
-        with Gateway(home, (sys.executable, "-P", sip_gateway.__file__), **settings) as gateway:
+        with Gateway(home, **settings) as gateway:
             yield gateway, model
 
 

@@ -91,7 +91,8 @@ class Soak:
             await self._line_is_free(project)
         await asyncio.sleep(3)
         # Not the connection over which this benchmark asks for turns.
-        sockets = [one for one in self._process.net_connections() if one.status != psutil.CONN_ESTABLISHED]
+        ours = {one.laddr for one in psutil.Process().net_connections("tcp")}
+        sockets = [one for one in self._process.net_connections() if not one.raddr or one.raddr not in ours]
         agents = self._process.children(recursive=True)
         return Holdings(megabytes(self._process), self._process.num_threads(), len(sockets), agents)
 

@@ -34,7 +34,7 @@ from gateway.call.switchboard import Switchboard
 from gateway.chats.callbacks import call_back
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
-from gateway.chats.projects import Projects
+from gateway.chats.projects import NO_PROJECTS, Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import ChatRow, Store
 from gateway.floor.manners import Manners
@@ -177,5 +177,5 @@ def _welcome(settings: Settings, url: str, token: str, has_model: bool, has_proj
             "`orderwire pi` and enter /login, or set a provider's key, such as ANTHROPIC_API_KEY."
         )
     if not has_projects:
-        print("There are no projects. Set DEVELOPER_DIR to the folder that holds them, or start in a repo.")
+        print(NO_PROJECTS)
     sys.stdout.flush()

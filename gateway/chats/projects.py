@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-NO_PROJECTS = "There are no projects. Set DEVELOPER_DIR, or start Orderwire in a repo."
+NO_PROJECTS = "There are no projects. Set DEVELOPER_DIR to the folder that holds them, or start in a repo."
 
 
 class Projects:
