@@ -21,7 +21,7 @@ _SLACK_S = 0.5
 _PRIMER, _PRIMED_SAMPLES = "What's in it? Show me the list. Set it up.", 6 * RATE // 5
 _HINTED_SAMPLES = 5 * RATE // 2
 # A reading that is spelt this much like an expected phrase is read again, however sure: "Cancel back".
-_NEARLY_EXPECTED = 72
+_NEARLY_EXPECTED = 75
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import contextlib
 import logging
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +17,8 @@ from gateway.speech.whisper_files import whisper_folder
 log = logging.getLogger(__name__)
 
 READY = "The second Whisper model is ready."
+# A third of a share. Any less, and a build on the same machine would keep callers waiting.
+_NICENESS = 5
 _LARGER = {"tiny.en": "small.en", "base.en": "small.en", "tiny": "small", "base": "small"}
 
 
@@ -42,10 +46,18 @@ def load_second_later(whisper: Whisper, model: str, second: str) -> None:
                 threading.Thread(target=load, daemon=False).start()
 
     def load() -> None:
+        _give_way()
         with _doing_without():
             load_second(whisper, model, second)
 
     threading.Thread(target=fetch, daemon=True).start()
+
+
+def _give_way() -> None:
+    """The model's threads inherit this. At full priority, they make other calls' audio late on two cores."""
+    # Elsewhere it would hold for the whole process.
+    if sys.platform == "linux":
+        os.nice(_NICENESS)
 
 
 @contextlib.contextmanager

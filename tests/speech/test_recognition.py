@@ -1,6 +1,10 @@
+import contextlib
 import logging
+import os
+import sys
 
 import numpy as np
+import psutil
 import pytest
 
 from gateway.audio.noise import without_noise
@@ -34,6 +38,12 @@ async def recognized(whisper, audio, **more):
     return await recognition.finish(jobs := Jobs()), len(jobs)
 
 
+def nicenesses():
+    for thread in psutil.Process().threads():
+        with contextlib.suppress(ProcessLookupError):
+            yield os.getpriority(os.PRIO_PROCESS, thread.id)
+
+
 def test_noise_is_lessened_and_clean_speech_is_left_alone():
     speech, noise = hiss(recording("last_commit"), 5)
     assert rms(without_noise(speech + noise) - speech) < 0.6 * rms(noise)
@@ -46,8 +56,12 @@ async def test_a_larger_model_comes_later_and_reads_only_what_the_first_is_unsur
     said = ["Rename the billing table.", "Which branch has the fix?", "Summarize the parser's tests."]
     noisy = [sum(hiss(voice.say(text), 5)) for text in said]
     alone = [(await recognized(small, audio))[0] for audio in noisy]
+    usual = os.nice(0)
     load_second_later(small, "tiny.en", "base.en")
     await until(lambda: small.second, 120)
+    if sys.platform == "linux":
+        assert os.nice(0) == usual
+        assert min(usual + 5, 19) in set(nicenesses())
     helped = [(await recognized(small, audio))[0] for audio in noisy]
     assert word_errors(said, helped) < word_errors(said, alone)
     text, further_jobs = await recognized(small, recording("which_branch"))
