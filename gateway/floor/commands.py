@@ -128,7 +128,7 @@ _WORDINGS = [
     (Command.SWITCH, "switch to (the |my )?(?P<about>.+) (project|repo)"),
     (Command.PERHAPS_SWITCH, f"({_TO}|open) (the )?project (?P<about>.+)"),
     (Command.PERHAPS_SWITCH, f"({_TO}|open) (the |my )?(?P<about>.+) (project|repo)"),
-    (Command.PERHAPS_SWITCH, f"{_YOU}(let's )?switch(ed)?( over| back)? (to|two|too) (?P<about>.+)"),
+    (Command.PERHAPS_SWITCH, f"{_YOU}(let's )?switch(ed)?( over| back)? (to|two|too) (?!an? )(?P<about>.+)"),
     # A quick "to" is heard as "the".
     (Command.PERHAPS_SWITCH, r"switch the (?P<about>\w+)"),
     (

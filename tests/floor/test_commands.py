@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.floor.commands import refuses, steering_in, without_call_back
+from gateway.floor.commands import order_in, refuses, steering_in, without_call_back
 from gateway.floor.events import (
     ApprovalWanted,
     ChatBusy,
@@ -247,3 +247,7 @@ def test_steering_and_calling_back_are_told_from_the_request():
     assert without_call_back("Run the tests and call me when it's done.") == "Run the tests."
     assert without_call_back("Is it green? Call me when you're finished.") == "Is it green?"
     assert without_call_back("Make the job call me when it's done.") == "Make the job call me when it's done."
+
+
+def test_switching_to_a_something_is_for_the_agent_however_like_a_project_it_sounds():
+    assert order_in("Switch to a Q-invilling.") is None
