@@ -38,7 +38,9 @@ class Excerpt:
             return heard[self.lead :].ravel(), 0
         likeness, delay = self._likeness(played, heard), self.moments[self.lead].delay_frames
         if delay is not None and (end := min(len(heard), sounding[-1] + delay + _RINGING_FRAMES)) > self.lead:
-            if not any(moment.surely_caller for moment in self.moments[self.lead :]):
+            # An echo path found by chance can hide the caller, but no echo comes as late as this.
+            outlasts = len(heard) > sounding[-1] + MAX_DELAY_FRAMES + _RINGING_FRAMES
+            if not outlasts and not any(moment.surely_caller for moment in self.moments[self.lead :]):
                 return heard[self.lead :].ravel(), 1
             best = int(likeness.argmax())
             # An echo that has just moved is not where it would be subtracted. Its words give it away.
