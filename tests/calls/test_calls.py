@@ -72,7 +72,7 @@ async def test_going_on_makes_one_turn_and_the_first_half_writes_nothing(gateway
         await caller.say(recording("the_one_in_billing"))
         await caller.hear_start(time.monotonic())
     whole = plain(model.prompts[-1].question)
-    assert re.search("release.* billing", whole)
+    assert re.fullmatch("write down .*release is late .*one in billing", whole)
     assert [plain(note.read_text()) for note in home.glob("projects/billing/docs/notes/*")] == [whole]
     assert [plain(turn["transcript"]) for turn in gateway.turns(gateway.open_chat("billing"))] == [whole]
     assert list(map(plain, model.prompts[-1].texts("user"))) == [whole]
