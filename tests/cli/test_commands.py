@@ -18,7 +18,7 @@ def run(environment, *arguments):
 
 
 def test_pi_runs_the_bundled_pi(home):
-    assert run(Gateway(home).environment, "pi", "--version").stdout.strip() == "1.11.0"
+    assert run(Gateway(home).environment, "pi", "--version").stdout.strip() == "1.12.0"
 
 
 def test_setup_can_be_repeated_with_no_network(home):
