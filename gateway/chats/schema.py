@@ -61,6 +61,13 @@ MIGRATIONS = [
         echoes INTEGER NOT NULL
     );
     """,
+    """
+    CREATE TABLE notes (
+        chat_id TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
+        path TEXT NOT NULL,
+        PRIMARY KEY (chat_id, path)
+    );
+    """,
 ]
 
 

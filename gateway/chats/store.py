@@ -82,6 +82,8 @@ class Approval:
     ordinary: bool
     decision: Literal["approved", "refused", "lapsed"] | None = None
     by: Literal["voice", "key", "page", "task", "list"] | None = None
+    # Why the change was not made, although it was approved.
+    failure: str = ""
 
 
 @dataclass(eq=False)
@@ -188,6 +190,13 @@ class Store:
 
     def delete(self, turn: Turn) -> None:
         self._execute("DELETE FROM turns WHERE id = ?", [turn.id])
+
+    def add_note(self, chat_id: str, path: str) -> None:
+        self._execute("INSERT OR IGNORE INTO notes VALUES (?, ?)", [chat_id, path])
+
+    def notes(self, chat_id: str) -> list[str]:
+        """The notes that were written for the chat, relative to its project."""
+        return [row["path"] for row in self._execute("SELECT path FROM notes WHERE chat_id = ?", [chat_id])]
 
     def add_call(self, call: CallRow) -> None:
         number = self._put("calls", asdict(call))
