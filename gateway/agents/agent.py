@@ -36,7 +36,22 @@ class Notice:
     sentence: str
 
 
-AgentEvent = Text | MessageEnded | ToolUsed | Notice
+@dataclass(frozen=True)
+class NoteSaved:
+    # Relative to the project.
+    path: str
+
+
+@dataclass(frozen=True)
+class WriteFailed:
+    """A note was not saved, or the change that was approved last was not made."""
+
+    what: Literal["note", "change"]
+    # It completes the sentence "I couldn't, because".
+    cause: str
+
+
+AgentEvent = Text | MessageEnded | ToolUsed | Notice | NoteSaved | WriteFailed
 
 
 @dataclass(frozen=True)

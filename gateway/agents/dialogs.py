@@ -1,11 +1,12 @@
-"""Answers what the tools ask before they change anything. Both agents' tools come through here."""
+"""Answers what both agents' tools ask before they change anything, and passes on what they report after."""
 
 import asyncio
 import json
 import logging
+from collections.abc import Callable
 from pathlib import Path
 
-from gateway.agents.agent import Proposal, Request
+from gateway.agents.agent import AgentEvent, NoteSaved, Proposal, Request, WriteFailed
 from gateway.agents.pi_rpc import PiRpc, Record
 
 log = logging.getLogger(__name__)
@@ -14,16 +15,25 @@ log = logging.getLogger(__name__)
 class Dialogs:
     """For one turn. A dialog that is never answered allows nothing."""
 
-    def __init__(self, rpc: PiRpc, request: Request) -> None:
-        self._rpc, self._request = rpc, request
+    def __init__(
+        self, rpc: PiRpc, request: Request, emit: Callable[[AgentEvent], None] = lambda _: None
+    ) -> None:
+        self._rpc, self._request, self._emit = rpc, request, emit
         self._open: set[asyncio.Task[None]] = set()
         self._one_at_a_time = asyncio.Lock()
 
     def take(self, event: Record) -> None:
-        if event["type"] == "extension_ui_request" and event.get("method") == "input":
-            task = asyncio.create_task(self._answer(event))
-            self._open.add(task)
-            task.add_done_callback(self._open.discard)
+        match event:
+            case {"type": "extension_ui_request", "method": "input"}:
+                task = asyncio.create_task(self._answer(event))
+                self._open.add(task)
+                task.add_done_callback(self._open.discard)
+            case {"statusKey": "orderwire:note-saved", "statusText": path}:
+                self._emit(NoteSaved(path))
+            case {"statusKey": "orderwire:note-failed", "statusText": cause}:
+                self._emit(WriteFailed("note", cause))
+            case {"statusKey": "orderwire:change-failed", "statusText": cause}:
+                self._emit(WriteFailed("change", cause))
 
     def cancel(self) -> None:
         for task in self._open:
