@@ -1,5 +1,10 @@
-"""A language model that follows a script, behind OpenAI-style and Anthropic-style endpoints on loopback."""
+"""A language model that follows a script, behind OpenAI-style and Anthropic-style endpoints on loopback.
 
+It refuses the requests that the real ones refuse, and fails in their shapes.
+"""
+
+import contextlib
+import itertools
 import json
 import threading
 import time
@@ -7,10 +12,34 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
+
+from tests.harness.api_rules import Signer, anthropic_faults, openai_faults
 
 # How Claude Code names the tools that the gateway serves to it.
 _SERVED = "mcp__orderwire__"
+_BYTES_PER_TOKEN = 4
+_LONGEST_WAIT_S = 120
+# Anthropic's type of error for each status, and OpenAI's code.
+_ERRORS = {
+    400: ("invalid_request_error", None),
+    401: ("authentication_error", "invalid_api_key"),
+    402: ("billing_error", None),
+    403: ("permission_error", None),
+    404: ("not_found_error", "model_not_found"),
+    413: ("request_too_large", None),
+    429: ("rate_limit_error", "rate_limit_exceeded"),
+    504: ("timeout_error", None),
+    529: ("overloaded_error", None),
+}
+# Anthropic's stop reason, and OpenAI's.
+_STOPS = {
+    "end": ("end_turn", "stop"),
+    "tool": ("tool_use", "tool_calls"),
+    "length": ("max_tokens", "length"),
+    "window": ("model_context_window_exceeded", "length"),
+    "refusal": ("refusal", "content_filter"),
+}
 
 
 @dataclass(frozen=True)
@@ -19,7 +48,17 @@ class Answer:
     tool: str | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
     reasoning: str = ""
+    # With any other, `text` is the error's message.
     status: int = 200
+    # The error's whole body, for a provider with a shape of its own.
+    body: dict[str, Any] | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    # Cut off by the token limit, the end of the context window or a filter. A tool call lacks its end.
+    stop: Literal["length", "window", "refusal"] | None = None
+    # After the text, the stream reports the error of this status.
+    stream_error: int | None = None
+    # Sends nothing, not even headers; or opens the message and sends no more. The connection stays up.
+    hang: Literal["before headers", "after start"] | None = None
     delay_s: float = 0
     words_per_s: float = 5000
     # Ends the stream after the text, without finishing the message.
@@ -32,6 +71,8 @@ class Answer:
 class Prompt:
     body: dict[str, Any]
     at: float
+    anthropic: bool = False
+    tokens: int = 1
 
     def texts(self, *roles: str) -> list[str]:
         messages = [{"role": "system", "content": self.body.get("system")}, *self.body["messages"]]
@@ -68,21 +109,22 @@ class ScriptedModel:
     def __init__(self) -> None:
         self.script: Callable[[Prompt], Answer | str] = lambda _: "This is the scripted answer."
         self.prompts: list[Prompt] = []
+        # Why each request was refused. These never reach the script, and are not among `prompts`.
+        self.refused: list[str] = []
+        self.context_tokens = 200_000
         model = self
 
         class Handler(BaseHTTPRequestHandler):
             disable_nagle_algorithm = True
+            timeout = _LONGEST_WAIT_S
 
             def do_POST(self) -> None:
-                prompt = Prompt(json.loads(self.rfile.read(int(self.headers["Content-Length"]))), time.time())
-                model.prompts.append(prompt)
-                events = _anthropic_events if self.path.startswith("/v1/messages") else _openai_events
-                answer = model.script(prompt)
-                try:
-                    answer = Answer(answer) if isinstance(answer, str) else answer
-                    _send(self, answer, events(answer, prompt))
-                except ConnectionError:
-                    self.close_connection = True
+                raw = self.rfile.read(int(self.headers["Content-Length"]))
+                anthropic = self.path.startswith("/v1/messages")
+                prompt = Prompt(json.loads(raw), time.time(), anthropic, len(raw) // _BYTES_PER_TOKEN)
+                answer = model._answer(prompt, self.headers.get("anthropic-beta", ""))
+                with contextlib.suppress(ConnectionError, TimeoutError):
+                    _send(self, answer, prompt)
 
             def log_message(self, *_: Any) -> None:
                 pass
@@ -103,13 +145,16 @@ class ScriptedModel:
         first = len(self.prompts)
         self.script = lambda _: answers[min(len(self.prompts) - first, len(answers)) - 1]
 
-    def configure_pi(self, agent_dir: Path) -> None:
-        """Makes this the only model of the pi whose PI_CODING_AGENT_DIR is `agent_dir`."""
+    def configure_pi(self, agent_dir: Path, api: str = "openai-completions", **model: Any) -> None:
+        """Makes this the only model of the pi whose PI_CODING_AGENT_DIR is `agent_dir`.
+
+        `api` can also be "anthropic-messages". `model` is more of its entry in pi's models.json.
+        """
         provider = {
-            "baseUrl": self.url,
-            "api": "openai-completions",
+            "baseUrl": self.url.removesuffix("/v1") if api == "anthropic-messages" else self.url,
+            "api": api,
             "apiKey": "none",
-            "models": [{"id": "m1"}],
+            "models": [{"id": "m1", **model}],
         }
         agent_dir.mkdir(parents=True, exist_ok=True)
         (agent_dir / "models.json").write_text(json.dumps({"providers": {"scripted": provider}}))
@@ -124,17 +169,76 @@ class ScriptedModel:
             "ANTHROPIC_API_KEY": "none",
         }
 
+    def _answer(self, prompt: Prompt, betas: str) -> Answer:
+        faults = anthropic_faults(prompt.body, betas) if prompt.anthropic else openai_faults(prompt.body)
+        if fault := next(faults, None) or self._overflow(prompt):
+            self.refused.append(fault)
+            return Answer(fault, status=400)
+        self.prompts.append(prompt)
+        answer = self.script(prompt)
+        return Answer(answer) if isinstance(answer, str) else answer
 
-def _send(http: BaseHTTPRequestHandler, answer: Answer, events: Iterator[str]) -> None:
+    def _overflow(self, prompt: Prompt) -> str | None:
+        if prompt.tokens <= self.context_tokens:
+            return None
+        if prompt.anthropic:
+            return f"prompt is too long: {prompt.tokens} tokens > {self.context_tokens} maximum"
+        return (
+            f"This model's maximum context length is {self.context_tokens} tokens. However, your messages "
+            f"resulted in {prompt.tokens} tokens. Please reduce the length of the messages."
+        )
+
+
+def _send(http: BaseHTTPRequestHandler, answer: Answer, prompt: Prompt) -> None:
     time.sleep(answer.delay_s)
-    http.send_response(answer.status)
-    http.send_header("Content-Type", "text/event-stream" if answer.status == 200 else "application/json")
-    http.end_headers()
-    if answer.status != 200:
-        http.wfile.write(json.dumps({"error": {"message": answer.text or "Scripted failure"}}).encode())
-        return
-    for event in events:
-        http.wfile.write(f"{event}\n\n".encode())
+    if answer.hang != "before headers":
+        http.send_response(answer.status)
+        http.send_header("Content-Type", "text/event-stream" if answer.status == 200 else "application/json")
+        for name, value in answer.headers.items():
+            http.send_header(name, value)
+        http.end_headers()
+        if answer.status != 200:
+            body = answer.body or _error(answer.status, answer.text or "Scripted failure", prompt)
+            http.wfile.write(json.dumps(body).encode())
+            return
+        for event in (_anthropic_events if prompt.anthropic else _openai_events)(answer, prompt):
+            http.wfile.write(f"{event}\n\n".encode())
+            if answer.hang:
+                break
+    if answer.hang:
+        # Until the client gives up.
+        http.rfile.read()
+
+
+def _error(status: int, message: str, prompt: Prompt) -> dict[str, Any]:
+    kind, code = _ERRORS.get(status, ("api_error", None))
+    if prompt.anthropic:
+        return {"type": "error", "error": {"type": kind, "message": message}, "request_id": "req_scripted"}
+    kind = "server_error" if status >= 500 else "requests" if status == 429 else "invalid_request_error"
+    return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+def _stream_error(answer: Answer, prompt: Prompt) -> str:
+    assert answer.stream_error
+    message = "Overloaded" if answer.stream_error == 529 else "Internal server error"
+    return json.dumps(answer.body or _error(answer.stream_error, message, prompt))
+
+
+def _arguments(answer: Answer) -> str:
+    whole = json.dumps(answer.arguments)
+    return whole[: len(whole) * 3 // 4] if answer.stop else whole
+
+
+def _stop_reason(answer: Answer, prompt: Prompt) -> str:
+    anthropic, openai = _STOPS[answer.stop or ("tool" if answer.tool else "end")]
+    return anthropic if prompt.anthropic else openai
+
+
+def _output_tokens(answer: Answer, prompt: Prompt) -> int:
+    """The agents tell the token limit from a full context by this."""
+    limit = prompt.body.get("max_tokens") or prompt.body.get("max_completion_tokens")
+    written = len(answer.reasoning + answer.text) // _BYTES_PER_TOKEN + 1
+    return limit if limit and answer.stop == "length" else written
 
 
 def _paced(text: str, answer: Answer) -> Iterator[str]:
@@ -148,20 +252,24 @@ def _paced(text: str, answer: Answer) -> Iterator[str]:
             start = time.monotonic()
 
 
-def _openai_events(answer: Answer, _: Prompt) -> Iterator[str]:
-    def event(delta: dict[str, Any], finish: str | None = None) -> str:
+def _openai_events(answer: Answer, prompt: Prompt) -> Iterator[str]:
+    def event(delta: dict[str, Any], finish: str | None = None, **more: Any) -> str:
         chunk = {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "m1"}
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
-        return f"data: {json.dumps(chunk | {'choices': [choice]})}"
+        return f"data: {json.dumps(chunk | {'choices': [choice]} | more)}"
 
+    yield event({"role": "assistant", "content": ""})
     for field_name, text in (("reasoning_content", answer.reasoning), ("content", answer.text)):
         yield from (event({field_name: word}) for word in _paced(text, answer))
     if answer.tool:
-        function = {"name": answer.tool, "arguments": json.dumps(answer.arguments)}
+        function = {"name": answer.tool, "arguments": _arguments(answer)}
         call = {"index": 0, "id": f"call_{time.monotonic_ns()}", "type": "function", "function": function}
         yield event({"tool_calls": [call]})
-    if not answer.drop:
-        yield event({}, "tool_calls" if answer.tool else "stop")
+    if answer.stream_error:
+        yield f"data: {_stream_error(answer, prompt)}"
+    elif not answer.drop:
+        usage = {"prompt_tokens": prompt.tokens, "completion_tokens": _output_tokens(answer, prompt)}
+        yield event({}, _stop_reason(answer, prompt), usage=usage)
         yield "data: [DONE]"
 
 
@@ -171,9 +279,10 @@ def _anthropic_events(answer: Answer, prompt: Prompt) -> Iterator[str]:
 
     blocks: list[tuple[dict[str, Any], Iterator[dict[str, Any]]]] = []
     if answer.reasoning:
-        thoughts = _paced(answer.reasoning, answer)
-        block = {"type": "thinking", "thinking": "", "signature": "scripted"}
-        blocks.append((block, ({"type": "thinking_delta", "thinking": word} for word in thoughts)))
+        thoughts = ({"type": "thinking_delta", "thinking": w} for w in _paced(answer.reasoning, answer))
+        signature = {"type": "signature_delta", "signature": Signer(prompt.body).sign(answer.reasoning)}
+        block = {"type": "thinking", "thinking": "", "signature": ""}
+        blocks.append((block, itertools.chain(thoughts, [signature])))
     if answer.text:
         words = _paced(answer.text, answer)
         blocks.append(({"type": "text", "text": ""}, ({"type": "text_delta", "text": w} for w in words)))
@@ -181,18 +290,19 @@ def _anthropic_events(answer: Answer, prompt: Prompt) -> Iterator[str]:
         served = any(tool["name"] == _SERVED + answer.tool for tool in prompt.body.get("tools", []))
         name = _SERVED + answer.tool if served else answer.tool
         call = {"type": "tool_use", "id": f"toolu_{time.monotonic_ns()}", "name": name, "input": {}}
-        arguments = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}
+        arguments = {"type": "input_json_delta", "partial_json": _arguments(answer)}
         blocks.append((call, iter([arguments])))
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": prompt.tokens, "output_tokens": 1}
     message = {"id": f"msg_{time.monotonic_ns()}", "type": "message", "role": "assistant", "content": []}
     yield event("message_start", message=message | {"model": prompt.body["model"], "usage": usage})
     for index, (start, deltas) in enumerate(blocks):
         yield event("content_block_start", index=index, content_block=start)
         yield from (event("content_block_delta", index=index, delta=delta) for delta in deltas)
-        if answer.drop:
-            return
-        yield event("content_block_stop", index=index)
-    yield event(
-        "message_delta", delta={"stop_reason": "tool_use" if answer.tool else "end_turn"}, usage=usage
-    )
-    yield event("message_stop")
+        if index < len(blocks) - 1 or not (answer.drop or answer.stream_error):
+            yield event("content_block_stop", index=index)
+    if answer.stream_error:
+        yield f"event: error\ndata: {_stream_error(answer, prompt)}"
+    elif not answer.drop:
+        usage["output_tokens"] = _output_tokens(answer, prompt)
+        yield event("message_delta", delta={"stop_reason": _stop_reason(answer, prompt)}, usage=usage)
+        yield event("message_stop")
