@@ -1,6 +1,8 @@
 import errno
 import logging
 
+DISK_FULL = "The disk is full, so I could not save that."
+
 
 class StartError(Exception):
     """Stops a command. Its message is one line: what happened, and what to do next."""
@@ -20,6 +22,6 @@ class SpokenError(Exception):
         if isinstance(error, SpokenError):
             return error
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return SpokenError("The disk is full, so I could not save that.", str(error))
+            return SpokenError(DISK_FULL, str(error))
         logging.getLogger(__name__).error("A turn hit a fault", exc_info=error)
         return SpokenError("Something went wrong on my side.", repr(error))

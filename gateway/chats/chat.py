@@ -106,10 +106,11 @@ class Chat(Record):
     ) -> Turn:
         """Stores the words before anything sees them. Raises SpokenError where it cannot.
 
-        The reply to words that were said `aloud` is owed to the caller until a call has played it.
+        The reply to words that were said `aloud`, or sent during a call, is owed to the caller until a call
+        has played it.
         """
         turn = Turn(self.id, text, state, draft, overrides=dict(overrides or {}), client_id=client_id)
-        if aloud:
+        if aloud or (self.calls and state.open):
             turn.owe()
         self._store_new(turn)
         if replaces:
@@ -145,7 +146,7 @@ class Chat(Record):
         return turn and self.live(turn)
 
     def live(self, stored: Turn) -> Turn:
-        """A running turn is stored only at its end, so the queue knows more of it."""
+        """A running turn's row lacks its latest words, so the queue knows more of it."""
         return (
             next((turn for turn in self.queue if turn.id == stored.id), stored)
             if stored.state.open
@@ -178,7 +179,7 @@ class Chat(Record):
         """Its words are kept, but it is as if they had never been asked."""
         self._leave_queue(turn)
         turn.state, turn.draft, turn.reply, turn.heard = State.UNFINISHED, False, "", None
-        turn.in_context, turn.owed_until = False, 0
+        turn.in_context, turn.owed_until, turn.message_ends = False, 0, []
         self.save(turn)
 
     def cancel(self, turn: Turn) -> None:
@@ -232,6 +233,16 @@ class Chat(Record):
     def _may_begin(self) -> bool:
         return bool(self.queue) and self.queue[0].state is State.WAITING and not self.closing
 
+    async def _store_start(self, turn: Turn) -> None:
+        """The agent gets the turn only after this, or a restart would run it a second time."""
+        turn.in_context = True
+        try:
+            self.store.save(turn)
+            await self.store.written()
+        except SpokenError:
+            turn.in_context = False
+            raise
+
     async def _answer(self) -> None:
         if not self._may_begin():
             return
@@ -242,9 +253,7 @@ class Chat(Record):
         try:
             turn.state = State.RUNNING
             request = self._answerer.request(turn, self._firm)
-            # If this is not stored, a restart would run the turn a second time.
-            turn.in_context = True
-            self.store.save(turn)
+            await self._store_start(turn)
             self.listening.tell(turn, Changed())
             await self._answerer.answer(turn, request, in_a_call=bool(self.calls))
         except Exception as error:

@@ -18,6 +18,7 @@ from gateway.errors import SpokenError
 _MAX_IDLE_AGENTS = 3
 _IDLE_LIMIT_S = 15 * 60
 _REAP_EVERY_S = 5
+_RETRY_EVERY_S = 0.5
 
 
 class Chats:
@@ -66,14 +67,15 @@ class Chats:
         return session if origin and session and session.modified_at > origin.modified_at else None
 
     async def delete(self, chat: Chat) -> None:
-        chat.closing = True
+        """Raises SpokenError where the store refuses, and the chat then goes on as it was."""
+        self.store.delete_chat(chat.id)
+        chat.closing = chat.deleted = True
+        self._open.pop(chat.id, None)
         for turn in list(chat.queue):
             chat.fail(turn, SpokenError("That chat was deleted."))
         chat.announce(Deleted())
-        self.store.delete_chat(chat.id)
-        chat.deleted = True
-        self._open.pop(chat.id, None)
         await chat.stop()
+        await asyncio.to_thread(self.store.delete_from_backups, chat.id)
         await asyncio.to_thread(self.agency.forget, chat.row)
 
     def transcribing(self) -> list[tuple[Chat, Turn]]:
@@ -96,8 +98,10 @@ class Chats:
             async with self._tasks:
                 self._recover()
                 reaper = self._tasks.create_task(self._reap_for_ever())
+                retrying = self._tasks.create_task(self._retry_for_ever())
                 yield
                 reaper.cancel()
+                retrying.cancel()
                 await asyncio.gather(*(chat.stop() for chat in self._open.values()))
         finally:
             await asyncio.gather(*(chat.agent.close() for chat in self._open.values()))
@@ -120,6 +124,11 @@ class Chats:
             await asyncio.sleep(_REAP_EVERY_S)
             await self.reap()
 
+    async def _retry_for_ever(self) -> None:
+        while True:
+            await asyncio.sleep(_RETRY_EVERY_S)
+            self.store.retry()
+
     def _recover(self) -> None:
         for turn in self.store.open_turns():
             chat = self.get(turn.chat_id)
@@ -132,5 +141,7 @@ class Chats:
                 chat.fail(
                     turn, SpokenError("I was shut down before I could finish.", "Interrupted by a restart.")
                 )
+            elif self.store.ended_unsaved(turn):
+                chat.fail(turn, SpokenError("That request had ended, but I could not save how."))
             else:
                 chat.enqueue(turn)

@@ -67,14 +67,15 @@ class Record:
 
     def take_news(self) -> str:
         if news := self.row.news:
-            self._set_news("")
+            self.news_told(news)
         return news
 
+    def news_told(self, news: str) -> None:
+        """What was kept since the telling began is still to be told."""
+        self._set_news(self.row.news.removeprefix(news).strip())
+
     def save(self, turn: Turn) -> None:
-        try:
-            self.store.save(turn)
-        except SpokenError as error:
-            log.error("Turn %d could not be saved: %s", turn.id, error.detail)
+        self._write(turn)
         self.listening.tell(turn, Changed())
 
     def say(self, turn: Turn, sentence: str) -> None:
@@ -86,16 +87,31 @@ class Record:
         match event:
             case Text(delta):
                 turn.reply += delta
-            case MessageEnded() if turn.reply and not turn.reply.endswith("\n\n"):
-                self.take(turn, Text("\n\n"))
+                self.store.add_to_reply(turn, delta)
+            case MessageEnded() if turn.reply:
+                if not turn.reply.endswith("\n\n"):
+                    self.take(turn, Text("\n\n"))
+                if turn.message_ends[-1:] != [len(turn.reply)]:
+                    turn.message_ends.append(len(turn.reply))
             case ToolUsed(name, subject):
                 event = ToolUsed(name, subject[:_SUBJECT_CHARACTERS])
                 turn.tools = [*turn.tools, event][-_KEPT_TOOLS:]
+                self._write(turn)
         self.listening.tell(turn, event)
 
     def _set_news(self, news: str) -> None:
         self.row = replace(self.row, news=news)
         try:
-            self.update()
+            if not self.deleted:
+                self.store.save_chat(self.row, hold=True)
         except SpokenError as error:
             log.error("A chat could not be saved: %s", error.detail)
+
+    def _write(self, turn: Turn) -> None:
+        try:
+            if self.deleted:
+                self.store.delete(turn)
+            else:
+                self.store.save(turn, hold=True)
+        except SpokenError as error:
+            log.error("Turn %d could not be saved: %s", turn.id, error.detail)

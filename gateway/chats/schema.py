@@ -1,10 +1,16 @@
-"""Opens the database, and brings an older one up to date."""
+"""Opens the database, and brings an older one up to date after saving a copy of it."""
 
 import contextlib
+import glob
+import logging
 import sqlite3
 from pathlib import Path
 
 from gateway.errors import StartError
+
+log = logging.getLogger(__name__)
+
+_DELETE_THOROUGHLY = "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON"
 
 # The schema's version is the number of these that have run. Add to the list; never edit it.
 MIGRATIONS = [
@@ -63,10 +69,14 @@ MIGRATIONS = [
     """,
     """
     CREATE TABLE notes (
+        id TEXT PRIMARY KEY,
         chat_id TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
-        path TEXT NOT NULL,
-        PRIMARY KEY (chat_id, path)
+        path TEXT NOT NULL
     );
+    CREATE INDEX notes_by_chat ON notes (chat_id);
+    ALTER TABLE turns ADD message_ends TEXT NOT NULL DEFAULT '[]';
+    UPDATE turns SET message_ends = json_array(length(reply) - length(notice))
+        WHERE notice != '' AND length(reply) > length(notice);
     """,
 ]
 
@@ -80,15 +90,23 @@ def connect(path: Path | str) -> sqlite3.Connection:
             raise StartError(f"{path} is from a newer Orderwire. Upgrade, or set another VOICE_STATE_DIR.")
         if 0 < version < len(MIGRATIONS):
             _back_up(db, Path(f"{path}.v{version}.backup"))
-        db.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; "
-            "PRAGMA secure_delete=ON"
-        )
+        db.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; {_DELETE_THOROUGHLY}")
         for number, migration in enumerate(MIGRATIONS[version:], version + 1):
             db.executescript(f"BEGIN; {migration}; PRAGMA user_version={number}; COMMIT")
     except (sqlite3.Error, OSError) as error:
         raise StartError(f"Could not open {path}: {error}.") from error
     return db
+
+
+def delete_from_backups(path: Path, chat_id: str) -> None:
+    """A deleted chat's words must not live on in the copies that were made before migrations. It blocks."""
+    for backup in path.parent.glob(f"{glob.escape(path.name)}.v*.backup"):
+        try:
+            with contextlib.closing(sqlite3.connect(backup, isolation_level=None)) as copy:
+                copy.executescript(_DELETE_THOROUGHLY)
+                copy.execute("DELETE FROM chats WHERE id = ?", [chat_id])
+        except sqlite3.Error as error:
+            log.error("A deleted chat is still in %s: %s", backup, error)
 
 
 def _back_up(db: sqlite3.Connection, file: Path) -> None:

@@ -7,15 +7,19 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from gateway.agents.agent import ToolUsed
 from gateway.agents.sessions import Session
-from gateway.chats.schema import connect
-from gateway.errors import SpokenError
+from gateway.chats.database import Database, Row
+from gateway.chats.schema import delete_from_backups
+from gateway.chats.unsaved import Unsaved
 
 _KEPT_CALLS = 1000
+_CHAT_JSON = ("origin", "settings")
+_TURN_JSON = ("stages_ms", "overrides", "message_ends", "tools", "approvals")
 
 
 class State(StrEnum):
@@ -113,6 +117,15 @@ class Turn:
     resume_at: int = 0
     # The agent was given it, and is to remember it.
     in_context: bool = False
+    # The offsets in the reply at which a message ended.
+    message_ends: list[int] = field(default_factory=list)
+
+    def messages(self) -> list[str]:
+        """The reply, cut where a message ended. The last is the one still being written, and may be empty.
+
+        Each is read aloud by itself, or a code block that one left open would swallow the rest.
+        """
+        return [self.reply[start:end] for start, end in pairwise([0, *self.message_ends, None])]
 
     def owe(self, for_s: float = 7 * 24 * 3600) -> None:
         self.owed_until = time.time() + for_s
@@ -129,17 +142,32 @@ class CallRow:
 
 
 class Store:
-    """Used from the event loop alone. In WAL mode a write takes about 0.1 ms, and survives `kill -9`."""
+    """Reads see every change at once, also those that `Database` is still holding."""
 
     def __init__(self, path: Path | str) -> None:
-        self._db = connect(path)
+        self._db = Database(path)
+        self._path = None if path == ":memory:" else Path(path)
+        self._unsaved = Unsaved(Path(f"{path}-unsaved")) if self._path else None
+        # Turns that have ended, but whose last write is held.
+        self._ended: set[int] = set()
 
     def close(self) -> None:
         self._db.close()
+        self._tidy()
+        if self._unsaved:
+            self._unsaved.close()
+
+    def retry(self) -> None:
+        """Tries again to write what could not be written."""
+        self._db.retry()
+        self._tidy()
+
+    async def written(self) -> None:
+        """Returns once every change is on disk. Raises SpokenError."""
+        await self._db.written()
 
     def chats(self, latest: int = -1) -> list[ChatRow]:
-        rows = self._execute("SELECT * FROM chats ORDER BY last_active DESC LIMIT ?", [latest])
-        return [_chat(row) for row in rows]
+        return [_chat(row) for row in self._db.read("chats", "ORDER BY last_active DESC LIMIT ?", [latest])]
 
     def chat(self, chat_id: str) -> ChatRow | None:
         return self._chat_where("id = ?", chat_id)
@@ -151,12 +179,18 @@ class Store:
     def fork_of(self, session_id: str) -> ChatRow | None:
         return self._chat_where("json_extract(origin, '$.id') = ?", session_id)
 
-    def save_chat(self, chat: ChatRow) -> ChatRow:
-        self._put("chats", asdict(chat), ("origin", "settings"))
+    def save_chat(self, chat: ChatRow, hold: bool = False) -> ChatRow:
+        self._db.write("chats", chat.id, _row(chat, _CHAT_JSON), hold=hold)
         return chat
 
     def delete_chat(self, chat_id: str) -> None:
-        self._execute("DELETE FROM chats WHERE id = ?", [chat_id])
+        self._db.write("chats", chat_id, None, hold=False)
+        self._db.purge()
+
+    def delete_from_backups(self, chat_id: str) -> None:
+        """It blocks, and may be called from any thread."""
+        if self._path:
+            delete_from_backups(self._path, chat_id)
 
     def turns(self, chat_id: str, latest: int = -1, before: int | None = None) -> list[Turn]:
         """Oldest first."""
@@ -168,11 +202,23 @@ class Store:
         return self._turns("1 ORDER BY id DESC LIMIT ?", latest)
 
     def open_turns(self) -> list[Turn]:
-        return self._turns("draft OR state IN ('transcribing', 'waiting', 'running') ORDER BY id")
+        """Those that the last run left, each with as much of its reply as had been written."""
+        turns = self._turns("draft OR state IN ('transcribing', 'waiting', 'running') ORDER BY id")
+        if self._unsaved:
+            for gone in self._unsaved.turns - {turn.id for turn in turns}:
+                self._unsaved.remove(gone)
+            for turn in turns:
+                turn.reply = max(turn.reply, self._unsaved.reply(turn.id), key=len)
+        return turns
 
-    def owed_turns(self, chat_id: str) -> list[Turn]:
-        owed = self._turns("chat_id = ? AND owed_until > 0 AND owed_until > ?", chat_id, time.time())
-        return sorted(owed, key=lambda turn: turn.id)
+    def ended_unsaved(self, turn: Turn) -> bool:
+        """Whether the last run ended this turn, but could not write that down."""
+        return bool(self._unsaved and self._unsaved.has_ended(turn.id))
+
+    def owed_turns(self, chat_id: str | None = None) -> list[Turn]:
+        """Of one chat, or of all. Oldest first."""
+        owed = self._turns("owed_until > 0 AND owed_until > ?", time.time())
+        return sorted((turn for turn in owed if chat_id in (None, turn.chat_id)), key=lambda turn: turn.id)
 
     def sent_as(self, chat_id: str, client_id: str) -> Turn | None:
         found = self._turns("chat_id = ? AND client_id != '' AND client_id = ?", chat_id, client_id)
@@ -182,55 +228,68 @@ class Store:
         """The latest first."""
         return self._turns("chat_id = ? AND in_context ORDER BY id DESC LIMIT ?", chat_id, latest)
 
-    def save(self, turn: Turn) -> None:
-        """Gives a new turn its id."""
-        row = asdict(turn) | {"id": turn.id or None}
-        made = self._put("turns", row, ("stages_ms", "overrides", "tools", "approvals"))
-        turn.id = turn.id or made
+    def save(self, turn: Turn, hold: bool = False) -> None:
+        """Gives a new turn its id. With `hold`, a write that fails is tried again instead of refused."""
+        number = turn.id or self._db.next_id("turns")
+        self._db.write("turns", number, _row(turn, _TURN_JSON) | {"id": number}, hold=hold)
+        turn.id = number
+        if not turn.state.open:
+            self._end(turn)
+
+    def add_to_reply(self, turn: Turn, delta: str) -> None:
+        """Keeps a running turn's latest words for a restart, without writing its row."""
+        if self._unsaved:
+            self._unsaved.append(turn.id, delta)
 
     def delete(self, turn: Turn) -> None:
-        self._execute("DELETE FROM turns WHERE id = ?", [turn.id])
+        self._db.write("turns", turn.id, None, hold=True)
+        self._end(turn)
 
     def add_note(self, chat_id: str, path: str) -> None:
-        self._execute("INSERT OR IGNORE INTO notes VALUES (?, ?)", [chat_id, path])
+        key = f"{chat_id}/{path}"
+        self._db.write("notes", key, {"id": key, "chat_id": chat_id, "path": path}, hold=True)
+
+    def forget_note(self, file: Path) -> None:
+        """Whichever chats it was written for."""
+        at_file = "WHERE (SELECT folder FROM chats WHERE chats.id = chat_id) || '/' || path = ?"
+        for row in self._db.read("notes", at_file, [str(file)]):
+            self._db.write("notes", row["id"], None, hold=True)
 
     def notes(self, chat_id: str) -> list[str]:
         """The notes that were written for the chat, relative to its project."""
-        return [row["path"] for row in self._execute("SELECT path FROM notes WHERE chat_id = ?", [chat_id])]
+        return [row["path"] for row in self._db.read("notes", "WHERE chat_id = ?", [chat_id])]
 
     def add_call(self, call: CallRow) -> None:
-        number = self._put("calls", asdict(call))
-        self._execute("DELETE FROM calls WHERE id <= ?", [number - _KEPT_CALLS])
+        number = max((row["id"] for row in self._db.read("calls", "ORDER BY id DESC LIMIT 1")), default=0) + 1
+        self._db.write("calls", number, _row(call) | {"id": number}, hold=True)
+        self._db.write("calls", number - _KEPT_CALLS, None, hold=True)
 
     def recent_calls(self, latest: int = 50) -> list[CallRow]:
-        query = "SELECT length_ms, lost_ms, echoes, ended_at FROM calls ORDER BY id DESC LIMIT ?"
-        return [CallRow(**row) for row in self._execute(query, [latest])]
+        rows = self._db.read("calls", "ORDER BY id DESC LIMIT ?", [latest])
+        return [CallRow(row["length_ms"], row["lost_ms"], row["echoes"], row["ended_at"]) for row in rows]
+
+    def _end(self, turn: Turn) -> None:
+        self._ended.add(turn.id)
+        if self._unsaved and self._db.behind:
+            self._unsaved.mark_ended(turn.id)
+        self._tidy()
+
+    def _tidy(self) -> None:
+        while self._ended and not self._db.behind:
+            ended = self._ended.pop()
+            if self._unsaved:
+                self._unsaved.remove(ended)
 
     def _chat_where(self, condition: str, value: str) -> ChatRow | None:
-        rows = self._execute(f"SELECT * FROM chats WHERE {condition} ORDER BY created_at", [value])
+        rows = self._db.read("chats", f"WHERE {condition} ORDER BY created_at", [value])
         return next(map(_chat, rows), None)
 
     def _turns(self, condition: str, *values: object) -> list[Turn]:
-        return [_turn(row) for row in self._execute(f"SELECT * FROM turns WHERE {condition}", values)]
+        return [_turn(row) for row in self._db.read("turns", f"WHERE {condition}", values)]
 
-    def _put(self, table: str, row: dict[str, Any], as_json: Sequence[str] = ()) -> int:
-        """Not REPLACE, which would delete a chat's turns with its old row."""
-        names, marks = ", ".join(row), ", ".join("?" * len(row))
-        changes = ", ".join(f"{name} = excluded.{name}" for name in row if name != "id")
-        values = [json.dumps(value) if name in as_json else value for name, value in row.items()]
-        query = f"INSERT INTO {table} ({names}) VALUES ({marks}) ON CONFLICT (id) DO UPDATE SET {changes}"
-        return self._execute(query, values).lastrowid or 0
 
-    def _execute(self, query: str, values: Sequence[object] = ()) -> sqlite3.Cursor:
-        try:
-            return self._db.execute(query, values)
-        except (sqlite3.Error, UnicodeError) as error:
-            # With no room to grow the log's index, SQLite reports an I/O error instead.
-            full = getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
-            sentence = (
-                "The disk is full, so I could not save that." if full else "I could not use my database."
-            )
-            raise SpokenError(sentence, str(error)) from error
+def _row(record: ChatRow | Turn | CallRow, as_json: Sequence[str] = ()) -> Row:
+    return {name: json.dumps(value) if name in as_json else value for name, value in asdict(record).items()}
 
 
 def _chat(row: sqlite3.Row) -> ChatRow:
@@ -242,7 +301,7 @@ def _turn(row: sqlite3.Row) -> Turn:
     typed = {
         "state": State(row["state"]),
         **{name: bool(row[name]) for name in ("draft", "audio_degraded", "in_context")},
-        **{name: json.loads(row[name]) for name in ("stages_ms", "overrides")},
+        **{name: json.loads(row[name]) for name in ("stages_ms", "overrides", "message_ends")},
         "tools": [ToolUsed(**tool) for tool in json.loads(row["tools"])],
         "approvals": [Approval(**approval) for approval in json.loads(row["approvals"])],
     }

@@ -24,15 +24,14 @@ async def follow(chat: Chat, turn: Turn, reading: Reading) -> None:
                 finish(reading, turn, ear.flush())
 
     with chat.listening(take):
-        take(turn, Text(turn.reply))
+        reading.add(ear.feed_messages(turn.messages()))
         take(turn, Changed())
         await reading.written.wait()
 
 
 def phrases_of(turn: Turn) -> list[Phrase]:
-    """Of an ended turn. Its notice is read apart, or a code block that a crash left open would swallow it."""
-    ear, answer = Ear(), turn.reply.removesuffix(turn.notice)
-    return [*ear.feed(answer), *ear.flush(), *ear.feed(turn.reply[len(answer) :]), *ear.flush()]
+    """Of an ended turn."""
+    return Ear().feed_messages([*turn.messages(), ""])
 
 
 def finish(reading: Reading, turn: Turn, last: list[Phrase]) -> None:

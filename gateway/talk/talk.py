@@ -59,8 +59,15 @@ class Talk:
                 return earlier
             submit = partial(self._store, chat, overrides, client_id)
             if isinstance(said, str):
-                return submit(said, State.WAITING)
-            return await self._submit_recording(chat, said, partial(submit, "", State.TRANSCRIBING))
+                turn = submit(said, State.WAITING)
+            else:
+                turn = await self._submit_recording(chat, said, partial(submit, "", State.TRANSCRIBING))
+        try:
+            await chat.store.written()
+        except SpokenError as error:
+            if turn.state.open:
+                chat.fail(turn, error)
+        return turn
 
     async def ended(self, chat: Chat, turn: Turn) -> None:
         await self._await(partial(chat.ended, turn))

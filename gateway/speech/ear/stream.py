@@ -1,5 +1,7 @@
 """The Ear: joins the stages and counts offsets."""
 
+from collections.abc import Sequence
+
 from gateway.speech.ear.blocks import Blocks
 from gateway.speech.ear.hidden import Hidden
 from gateway.speech.ear.inline import Inline
@@ -27,6 +29,11 @@ class Ear:
         phrases = self._phraser.take()
         self._begin_message()
         return phrases
+
+    def feed_messages(self, messages: Sequence[str]) -> list[Phrase]:
+        """Feeds each, and ends all but the last."""
+        ended = [phrase for message in messages[:-1] for phrase in self.feed(message) + self.flush()]
+        return ended + self.feed(messages[-1])
 
     def opening(self) -> str:
         """The settled words that the next phrase starts with. The last of them may yet gain punctuation."""
