@@ -1,8 +1,10 @@
 """Everything that a call says: the chat's replies and its own sentences, in one queue."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
@@ -15,10 +17,11 @@ from gateway.call.reply import Reply, Spoken
 from gateway.call.speaker import Speaker
 from gateway.call.stopwatch import Stopwatch
 from gateway.chats.chat import Chat
+from gateway.chats.chats import Chats
 from gateway.chats.events import Changed, ChatEvent, Speaking
 from gateway.chats.store import State, Turn
 from gateway.floor.events import Event, PhraseBegan, VoiceEnded
-from gateway.speech.ear import NOTHING_TO_READ, for_the_ear
+from gateway.speech.ear import NOTHING_TO_READ, for_the_ear, say_name
 from signaling.line import FRAME_MS, Pcm
 
 # How long the next call opens with the rest of a reply that a hang-up cut short.
@@ -56,6 +59,10 @@ class Mouth:
         # Replies wait here while the caller is on hold or dictating.
         self._held: list[Spoken] | None = None
         self._guarded = False
+        # The first phrase of a reply that outlasted the last cut-in.
+        self._spared: Spoken | None = None
+        # A kept failure that the caller has stopped. It waits for the next call.
+        self._stopped_news = ""
 
     @property
     def idle(self) -> bool:
@@ -98,7 +105,7 @@ class Mouth:
                 self._queue(reply.write(delta, asyncio.get_running_loop().time()))
             case Text():
                 self._stopwatch.lap(turn, "model")
-                self._take_up(turn)
+                self._take_up(self.chat, turn)
             case MessageEnded() if reply:
                 self._queue(reply.end_message())
             case Notice(sentence):
@@ -124,15 +131,59 @@ class Mouth:
         spoken = {phrase.turn.id for phrase in self._unplayed() if phrase.turn} | self._writing.keys()
         for turn in (owed | {turn.id: turn for turn in self.chat.queue}).values():
             if turn.reply and turn.id not in spoken:
-                self._take_up(turn, "As I was saying." if turn.resume_at else "While you were away.")
+                self._take_up(
+                    self.chat, turn, "As I was saying." if turn.resume_at else "While you were away."
+                )
+
+    def say_what_others_owe(self, chats: Chats) -> None:
+        """The results of work that was left running in other chats. The mere rest of a reply stays there."""
+        told = False
+        for turn in chats.store.owed_turns():
+            is_result = turn.reply and not turn.state.open and turn.owed_until > time.time() + _REST_OWED_S
+            if is_result and (chat := chats.get(turn.chat_id)) and not chat.calls:
+                told |= self._take_up(chat, turn, f"While you were away, on {say_name(chat.name)}.")
+        if told:
+            self.say(f"This call is on {say_name(self.chat.name)}.", repeatable=False)
+
+    def say_news(self) -> None:
+        """Says the chat's kept failure. It stays kept until it has been played to its end."""
+        if (news := self.chat.row.news) != self._stopped_news:
+            self.say(news, partial(self.chat.news_told, news))
 
     def drop(self) -> None:
-        """Discards the rest of the reply under way. Our own sentences go too: their moment has passed."""
+        """Discards the rest of the reply under way. Our own sentences go too: their moment has passed.
+
+        A reply that had barely begun is not what the caller answered, so it will begin again.
+        """
         reply, own = self._current and self._current.reply, self._remove(None)
-        self._dropped, self._current = reply or own, None
+        self._dropped, self._current, self._spared = reply or own, None, None
         self._played.clear()
-        if reply:
+        if not reply:
+            return
+        if reply.turn.draft or not (first := self._unnoticed(reply)):
             self._cut(reply)
+            return
+        self._spared, self._dropped = first, []
+        phrases = [phrase for phrase in self._remove(reply.turn) if phrase.source]
+        self._requeue([Spoken(text=first.lead_in, reply=reply), *phrases] if first.lead_in else phrases)
+
+    def dismiss(self) -> None:
+        """Follows `drop` for a "stop": this call repeats nothing, and what was owed stays owed."""
+        news, first, self._spared = self.chat.row.news, self._spared, None
+        if isinstance(self._dropped, list) and any(phrase.repeat == news for phrase in self._dropped):
+            self._stopped_news = news
+        if first and (reply := first.reply):
+            self._dropped = reply
+            self._cut(reply)
+            if first.lead_in:
+                reply.turn.owe()
+                reply.chat.save(reply.turn)
+
+    def go_on_with_reply(self) -> None:
+        """Undoes `drop`, if that cut a reply."""
+        if isinstance(self._dropped, Reply):
+            self._requeue(self._dropped.bring_back())
+            self._dropped = []
 
     def unsay(self, phrases: Iterable[Spoken]) -> None:
         for phrase in set(phrases) & set(self.playout.queue):
@@ -144,7 +195,7 @@ class Mouth:
         self.drop()
         phrases = dropped.bring_back() if isinstance(dropped, Reply) else dropped
         self._requeue(phrases)
-        if not phrases:
+        if not phrases and not self._spared:
             self.say("That was all of it.")
 
     def rewind(self, by_ms: int) -> None:
@@ -162,8 +213,12 @@ class Mouth:
         self._requeue(phrases)
 
     def hold_replies(self, holding: bool) -> None:
-        held, self._held = self._held or [], (self._held or []) if holding else None
-        if not holding:
+        held, self._held = self._held or [], None
+        if holding:
+            queued = [phrase for phrase in self.playout.queue if phrase.reply]
+            self.unsay(queued)
+            self._held = [*(phrase.afresh() for phrase in queued), *held]
+        else:
             self._queue(held)
 
     def guard(self, guarded: bool) -> None:
@@ -178,33 +233,41 @@ class Mouth:
         """Records that the caller heard no more of this chat, and that the rest is owed to them."""
         unheard = {phrase.reply.turn.id: phrase.reply for phrase in self._unplayed() if phrase.reply}
         # A reply that an earlier call began, and this one has not taken up, stays as that one left it.
-        unbegun = {turn.id: Reply(turn) for turn in self.chat.queue if not turn.resume_at}
+        unbegun = {turn.id: Reply(self.chat, turn) for turn in self.chat.queue if not turn.resume_at}
         sounding = self._current.reply if self._current and self._current.source else None
         for reply in (unbegun | self._writing | unheard).values():
-            turn, unplayed = reply.turn, self._remove(reply.turn)
-            # Work that was typed or uploaded is answered where it came from.
-            if turn.state.open and not turn.owed_until:
-                continue
-            reply.hung_up(unplayed)
+            turn, is_rest = reply.turn, reply is sounding and not self._unnoticed(reply)
+            reply.hung_up(self._remove(turn))
             turn.owe()
-            if reply is sounding and not turn.state.open:
+            if is_rest and not turn.state.open:
                 turn.owe(_REST_OWED_S)
-            self.chat.save(turn)
+            reply.chat.save(turn)
         self._writing, self._dropped, self._held, self.repeatable = {}, [], None, None
+        self._spared = None
         self._played.clear()
         self._keep_floor_told()
 
-    def _take_up(self, turn: Turn, lead_in: str = "") -> None:
-        reply = Reply(turn)
+    def _take_up(self, chat: Chat, turn: Turn, lead_in: str = "") -> bool:
+        """Whether there was anything to say yet."""
+        reply = Reply(chat, turn)
         phrases = reply.catch_up(asyncio.get_running_loop().time())
         if turn.state.open:
             self._writing[turn.id] = reply
-        self._queue([Spoken(text=lead_in, reply=reply), *phrases] if lead_in and phrases else phrases)
+        if lead_in and phrases:
+            phrases[0].lead_in = lead_in
+            phrases.insert(0, Spoken(text=lead_in, reply=reply))
+        self._queue(phrases)
         if not phrases:
             self._store_heard(reply)
+        return bool(phrases)
 
     def _unplayed(self) -> list[Spoken]:
         return [*self.playout.queue, *(self._held or [])]
+
+    def _unnoticed(self, reply: Reply) -> Spoken | None:
+        """The reply's next phrase, if the caller has heard too little to know what the reply is."""
+        first = next((each for each in self._unplayed() if each.reply is reply and each.source), None)
+        return first if first and first.unnoticed else None
 
     def _cut(self, reply: Reply) -> None:
         reply.cut_off(self._remove(reply.turn))
@@ -223,7 +286,7 @@ class Mouth:
         now = reply.heard, turn.owed_until if more else 0
         if (turn.heard, turn.owed_until) != now and turn.state is not State.UNFINISHED:
             turn.heard, turn.owed_until = now
-            self.chat.save(turn)
+            reply.chat.save(turn)
 
     def _queue(self, phrases: list[Spoken]) -> None:
         if not phrases:
@@ -250,10 +313,10 @@ class Mouth:
         self._current, self._current_text, self.latest = phrase, "", phrase
         self.repeatable = phrase.turn or phrase.repeat or self.repeatable
         self._keep_floor_told()
-        if turn := phrase.turn:
-            self.chat.listening.tell(turn, Speaking(phrase.start, phrase.start + len(phrase.source)))
-            if self._stopwatch.lap(turn, "wait"):
-                self.chat.save(turn)
+        if reply := phrase.reply:
+            reply.chat.listening.tell(reply.turn, Speaking(phrase.start, phrase.start + len(phrase.source)))
+            if self._stopwatch.lap(reply.turn, "wait"):
+                reply.chat.save(reply.turn)
 
     def _ended(self, phrase: Spoken) -> None:
         self._played.append((self._now_ms, phrase.afresh()))
@@ -265,9 +328,9 @@ class Mouth:
             phrase.then()
 
     def _fell_back(self, phrase: Spoken) -> None:
-        if (turn := phrase.turn) and not turn.audio_degraded:
-            turn.audio_degraded = True
-            self.chat.save(turn)
+        if (reply := phrase.reply) and not reply.turn.audio_degraded:
+            reply.turn.audio_degraded = True
+            reply.chat.save(reply.turn)
 
     def _keep_floor_told(self) -> None:
         if not (phrase := self._current):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from gateway.audio.playout import Clip
+from gateway.chats.record import Record
 from gateway.chats.store import Turn
 from gateway.speech.ear import Ear, Phrase
 from signaling.line import RATE
@@ -13,6 +14,8 @@ from signaling.media.pcm import silence
 _OPENING_CHARACTERS = 10
 # ...but only if its words come so much faster than speech that the voice cannot run out of them.
 _OPENING_WORDS_PER_S = 10
+# How long a caller needs to grasp a result that they did not expect at that moment.
+_NOTICED_S = 1.5
 
 
 @dataclass(eq=False)
@@ -25,6 +28,10 @@ class Spoken(Clip):
     source: str = ""
     start: int = 0
     planned_s: float = 0
+    # Whether it is the first of a message.
+    opens: bool = False
+    # What introduces it, where it is the first of a result that has been waiting for a call.
+    lead_in: str = ""
     # For the gateway's own sentences: all that this is part of, and what follows once it has been played.
     repeat: str | None = None
     then: Callable[[], None] | None = None
@@ -45,10 +52,17 @@ class Spoken(Clip):
         share = self.played / RATE / self.planned_s if self.played else 0
         return self.source[: round(len(self.source) * share) + 1].rpartition(" ")[0]
 
+    @property
+    def unnoticed(self) -> bool:
+        """Whether a caller who speaks over this cannot yet know what the reply is, so is not answering it."""
+        if self.lead_in:
+            return self.played < _NOTICED_S * RATE
+        return self.opens and not self.heard().strip()
+
 
 class Reply:
-    def __init__(self, turn: Turn) -> None:
-        self.turn = turn
+    def __init__(self, chat: Record, turn: Turn) -> None:
+        self.chat, self.turn = chat, turn
         # Whether any of it has become a phrase. A reply can be all reasoning, or all emoji.
         self.has_words = False
         self._ear = Ear()
@@ -73,9 +87,13 @@ class Reply:
 
     def catch_up(self, now_s: float) -> list[Spoken]:
         """The phrases of the turn's reply so far, but for those that an earlier call played."""
-        turn = self.turn
-        phrases = self.write(turn.reply, now_s)
-        if not turn.state.open or turn.reply.endswith("\n\n"):
+        turn, phrases = self.turn, []
+        *ended, last = turn.messages()
+        for message in ended:
+            phrases += [*self.write(message, now_s), *self.end_message()]
+        if last:
+            phrases += self.write(last, now_s)
+        if not turn.state.open:
             phrases += self.end_message()
         self._heard = turn.heard or "" if turn.resume_at else ""
         self._cut = self._heard != turn.reply[: turn.resume_at].strip()
@@ -124,7 +142,7 @@ class Reply:
         fast = opening.count(" ") + 1 >= _OPENING_WORDS_PER_S * writing_s
         begins = not self._opening and fast and len(settled) >= _OPENING_CHARACTERS
         if begins:
-            self._opening = Spoken(whole=False, reply=self, start=self._phrased)
+            self._opening = Spoken(whole=False, reply=self, start=self._phrased, opens=True)
         if not self._opening or not opening:
             return []
         self._opening.text, self._opening.source = opening, self._written[self._phrased :]
@@ -133,7 +151,7 @@ class Reply:
     def _phrases(self, phrases: list[Phrase]) -> list[Spoken]:
         new: list[Spoken] = []
         for phrase in phrases:
-            spoken = self._opening or Spoken(reply=self, start=self._phrased)
+            spoken = self._opening or Spoken(reply=self, start=self._phrased, opens=self._first_phrase)
             spoken.text, spoken.whole, spoken.source = (
                 phrase.text,
                 True,

@@ -9,7 +9,7 @@ from typing import TypeVar
 from gateway.chats.events import Changed, ChatEvent, Deleted, News, Reset
 from gateway.chats.store import State, Turn
 from gateway.speech.voices import Voices
-from gateway.talk.reading import Chunk, Reading
+from gateway.talk.reading import Chunk, Grouping, Reading
 from gateway.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -71,6 +71,15 @@ class Shelf:
             self._expire(reading, reading.longest_s)
         self._make_room()
 
+    def play_again(self, reading: Reading) -> None:
+        """It is handed out once more, so it is kept as if it were new."""
+        entry = self._entries[reading]
+        if entry.expiry:
+            entry.expiry.cancel()
+        entry.expiry = None
+        for chunk in reading.chunks:
+            chunk.fetched = False
+
     def of_turn(self, turn: Turn) -> list[Reading]:
         return [reading for reading, entry in self._entries.items() if entry.turn_id == turn.id]
 
@@ -83,7 +92,10 @@ class Shelf:
         return chunk
 
     def follow(self, turn: Turn, event: ChatEvent) -> None:
-        """A turn that ends, by whatever entrance it came, ends the audio of those before it."""
+        """A turn that ends, by whatever entrance it came, ends the audio of those before it.
+
+        Audio that somebody is still playing, or has yet to reach, lasts for as long as that can take.
+        """
         if not isinstance(event, Changed) or turn.state.open or turn.state is State.UNFINISHED:
             return
         readings = self._of_chat(turn.chat_id)
@@ -92,8 +104,10 @@ class Shelf:
             if entry.turn_id >= turn.id:
                 continue
             entry.queued |= turn.created_at < reading.written_at
-            unplayed = entry.queued and not all(chunk.fetched for chunk in reading.chunks)
-            if turn.created_at < reading.written_at or unplayed:
+            fetched = [chunk.fetched for chunk in reading.chunks]
+            # Only a client that is about to play a reply asks for it by the sentence.
+            wanted = entry.queued or any(fetched) or reading.grouping is Grouping.SENTENCES
+            if turn.created_at < reading.written_at or (wanted and not all(fetched)):
                 self._expire(reading, sum(each.longest_s for each in readings))
             else:
                 self._drop(reading)

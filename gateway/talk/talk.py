@@ -81,6 +81,7 @@ class Talk:
         # A voice that had failed may work again.
         reading = next((each for each in alike if not each.degraded), None)
         if reading:
+            self.shelf.play_again(reading)
             await self._await(reading.written.wait)
         elif turn.state.open:
             reading = Reading(choice, grouping)
