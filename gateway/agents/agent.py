@@ -66,6 +66,8 @@ class Proposal:
     after: str = ""
     # The reading tools would not show this file.
     hidden: bool = False
+    # A line that it changes holds a secret.
+    touches_secret: bool = False
     # It runs in the project's folder.
     command: str = ""
     timeout_s: float | None = None

@@ -46,7 +46,9 @@ def _file_change(proposal: Proposal, path: Path, project: Path) -> list[str]:
     removed, added = changed_lines(proposal)
     counts = [f"{how} {_count(lines)}" for how, lines in (("removing", removed), ("adding", added)) if lines]
     wordings = [f"{verb} {name}, {' and '.join(counts) or 'changing nothing'}"]
-    if len(removed) == len(added) == 1 and not proposal.hidden and _in_place(proposal):
+    # Speech can be overheard, and may be made by a cloud voice.
+    is_secret = proposal.hidden or proposal.touches_secret
+    if len(removed) == len(added) == 1 and not is_secret and _in_place(proposal):
         old, new = _quote(removed[0]), _quote(added[0])
         if old and new and old.lower() != new.lower():
             wordings.insert(0, f"{verb} {name}, changing the line, {old}, to, {new}")

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Literal
 
 from gateway import approvals
@@ -57,6 +58,15 @@ class Consent:
         self.pending = None
         pending.decided.set()
         return None
+
+    def not_made(self, turn: Turn, cause: str) -> None:
+        """The change that was approved last has failed. The model may well claim otherwise."""
+        approval = next(each for each in reversed(turn.approvals) if each.decision == "approved")
+        approval.failure = f"{cause[0].upper()}{cause[1:]}."
+        name = PurePath(approval.subject).name
+        what = "That change" if "`" in name else f"The change to `{name}`"
+        self._chat.say(turn, f"{what} was not made, because {cause}.")
+        self._chat.save(turn)
 
     def _examine(self, proposal: Proposal) -> tuple[Approval, bool]:
         project, path = self._project, proposal.path

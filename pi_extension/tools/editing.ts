@@ -1,16 +1,7 @@
 /** pi's own edit, write and shell tools, each of which does only what has been approved. */
 
-import {
-  accessSync,
-  constants,
-  lstatSync,
-  mkdirSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { accessSync, constants, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import {
   createBashToolDefinition,
@@ -20,12 +11,22 @@ import {
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { fenceName } from "./fence.ts";
+import { MaskedFile, refuseMask } from "./masked-file.ts";
+import { maskedShell } from "./masked-tools.ts";
+import { createFile, NotWritten, replaceFile, reported } from "./saving.ts";
 import { MAX_TEXT_BYTES, MAX_TEXT_MB } from "./text.ts";
 import { openProject } from "./tool.ts";
 
 /** The gateway's `Proposal`. */
 export type Proposal =
-  | { kind: "edit" | "write"; path: string; before: string | null; after: string; hidden: boolean }
+  | {
+      kind: "edit" | "write";
+      path: string;
+      before: string | null;
+      after: string;
+      hidden: boolean;
+      touches_secret: boolean;
+    }
   | { kind: "command"; command: string; timeout_s?: number };
 
 /** Rejects unless the caller approves. */
@@ -35,7 +36,8 @@ interface Target {
   asked: string;
   /** With every symlink followed. */
   path: string;
-  bytes?: Buffer;
+  /** Null if the file is new. */
+  text: string | null;
   hidden: boolean;
 }
 
@@ -65,11 +67,39 @@ function inspect(cwd: string, asked: string): Target {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats && !stats.isFile()) throw new Error(`${asked} is not a regular file.`);
   if (stats && stats.size > MAX_TEXT_BYTES) throw new Error(`${asked} is larger than ${MAX_TEXT_MB} MB.`);
-  return { asked, path, bytes: stats && readFileSync(path), hidden: isHidden(cwd, path) };
+  // A rename would replace a read-only file too.
+  if (stats) accessSync(path, constants.W_OK);
+  const bytes = stats && readFileSync(path);
+  // No diff could show what becomes of such bytes. UTF-16 can be valid UTF-8, but has zeros.
+  if (bytes && (!isUtf8(bytes) || bytes.includes(0)))
+    throw new Error(`${asked} is not UTF-8 text, so a change would damage it.`);
+  return { asked, path, text: bytes?.toString() ?? null, hidden: isHidden(cwd, path) };
 }
 
-function isSame(a: Target, b: Target): boolean {
-  return a.path === b.path && (a.bytes && b.bytes ? a.bytes.equals(b.bytes) : a.bytes === b.bytes);
+function isUnchanged({ asked, path, text }: Target): boolean {
+  if (landing(asked) !== path) return false;
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats || text === null) return !stats && text === null;
+  const bytes = Buffer.from(text);
+  return stats.isFile() && stats.size === bytes.length && bytes.equals(readFileSync(path));
+}
+
+/** `text` with the BOM and the line ends of `old`, neither of which the model is shown. */
+function inStyleOf(old: string, text: string): string {
+  const bom = old.startsWith("\ufeff") ? "\ufeff" : "";
+  const lines = old.slice(bom.length).split("\n").slice(0, -1);
+  const body = text.replace(/^\ufeff/, "");
+  if (lines.length === 0) return bom + body;
+  const ending = (line: string) => (line.endsWith("\r") ? "\r\n" : "\n");
+  const usual = 2 * lines.filter((line) => line.endsWith("\r")).length >= lines.length ? "\r\n" : "\n";
+  // Where a file mixes them, a line that stays keeps its own.
+  const endings = Map.groupBy(lines.reverse(), (line) => line.replace(/\r$/, ""));
+  const restyled = body.split(/\r?\n/).map((line, number, all) => {
+    if (number === all.length - 1) return line;
+    const same = endings.get(line)?.pop();
+    return line + (same === undefined ? usual : ending(same));
+  });
+  return bom + restyled.join("");
 }
 
 export function editingTools(approve: Approve): ToolDefinition[] {
@@ -77,39 +107,48 @@ export function editingTools(approve: Approve): ToolDefinition[] {
   async function change(
     kind: "edit" | "write",
     target: Target,
+    masked: MaskedFile,
     text: string,
     ctx: ExtensionContext,
     signal?: AbortSignal,
   ): Promise<void> {
-    const { path, bytes, hidden } = target;
-    const after = text.toWellFormed();
-    await approve({ kind, path, before: bytes?.toString() ?? null, after, hidden }, ctx, signal);
-    if (!isSame(target, inspect(ctx.cwd, target.asked)))
-      throw new Error("The file changed while the caller was being asked, so nothing was written.");
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, after, { flag: bytes ? "w" : "wx" });
+    const { path, text: before, hidden } = target;
+    const after = masked.real(text.toWellFormed());
+    const touches_secret = masked.touchesSecret(text);
+    await approve({ kind, path, before, after, hidden, touches_secret }, ctx, signal);
+    reported("change", ctx, () => {
+      if (!isUnchanged(target)) throw new NotWritten("the file changed in the meantime");
+      if (before === null) createFile(path, after);
+      else replaceFile(path, after);
+    });
   }
 
   const edit = createEditToolDefinition(".");
   edit.execute = async (id, args, signal, onUpdate, ctx) => {
     let target: Target | undefined;
+    let masked: MaskedFile;
     let isProposed = false;
+    // pi works out which file is meant, and reads the edits only after that.
+    const edits = args.edits.map((each) => ({
+      oldText: each.oldText.toWellFormed(),
+      newText: each.newText.toWellFormed(),
+    }));
     const operations = {
       access: async (path: string) => accessSync(path, constants.R_OK | constants.W_OK),
       async readFile(path: string) {
         target = inspect(ctx.cwd, path);
-        if (!target.bytes?.equals(Buffer.from(target.bytes.toString())))
-          throw new Error(`${args.path} is not UTF-8 text, so an edit would damage it.`);
-        return target.bytes;
+        masked = new MaskedFile(target.text ?? "", JSON.stringify(edits));
+        for (const each of edits) Object.assign(each, masked.edit(each));
+        return Buffer.from(masked.text);
       },
       writeFile(_path: string, text: string) {
         isProposed = true;
-        return change("edit", target as Target, text, ctx, signal);
+        return change("edit", target as Target, masked, text, ctx, signal);
       },
     };
     try {
       const tool = createEditToolDefinition(".", { operations });
-      const { content } = await tool.execute(id, args, signal, onUpdate, ctx);
+      const { content } = await tool.execute(id, { path: args.path, edits }, signal, onUpdate, ctx);
       return { content, details: undefined };
     } catch (error) {
       // "Not found" and "found twice" would let the model read a secret, a letter at a time and unasked.
@@ -121,15 +160,21 @@ export function editingTools(approve: Approve): ToolDefinition[] {
   write.execute = (id, args, signal, onUpdate, ctx) => {
     const operations = {
       mkdir: async () => {},
-      writeFile: (path: string, text: string) => change("write", inspect(ctx.cwd, path), text, ctx, signal),
+      writeFile(path: string, text: string) {
+        const target = inspect(ctx.cwd, path);
+        const masked = new MaskedFile(target.text ?? "", text);
+        const after = masked.rewrite(text);
+        return change("write", target, masked, masked.text ? inStyleOf(masked.text, after) : after, ctx, signal);
+      },
     };
     return createWriteToolDefinition(".", { operations }).execute(id, args, signal, onUpdate, ctx);
   };
 
-  const bash = createBashToolDefinition(".", { exposeSessionEnvironment: false });
+  const bash = createBashToolDefinition(".", { exposeSessionEnvironment: false, operations: maskedShell() });
   const run = bash.execute;
   bash.execute = async (id, { command: asked, timeout }, signal, _onUpdate, ctx) => {
     const command = asked.toWellFormed();
+    refuseMask(command);
     await approve({ kind: "command", command, timeout_s: timeout }, ctx, signal);
     return run(id, { command, timeout }, signal, undefined, ctx);
   };

@@ -1,10 +1,12 @@
 /** The one tool that writes: new notes, inside the save path. */
 
-import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { basename, dirname, extname, join } from "node:path";
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { fenceName, isWithin } from "./fence.ts";
+import { refuseMask } from "./masked-file.ts";
+import { createFile, NotWritten, reported } from "./saving.ts";
 import { fold } from "./secrets.ts";
 import { openProject, result } from "./tool.ts";
 
@@ -26,7 +28,7 @@ function isDotPath(path: string): boolean {
 function saveFolder(root: string, savePath: string): string {
   try {
     const folder = fenceName(root, savePath);
-    if (!isDotPath(folder)) return folder;
+    if (!isDotPath(folder) && !folder.startsWith("~")) return folder;
   } catch {
     // The fence's own words would put the blame on the note's path.
   }
@@ -47,27 +49,27 @@ function notePath(root: string, folder: string, asked: string): string {
   return path;
 }
 
-/** One level at a time, as a recursive mkdir would follow a symlink. */
-function makeFolder(root: string, folder: string): void {
+/** A symlink could lead out of the project. */
+function checkFolder(root: string, folder: string): void {
   if (folder === ".") return;
-  makeFolder(root, dirname(folder));
-  const stats = lstatSync(join(root, folder), { throwIfNoEntry: false });
-  if (!stats) mkdirSync(join(root, folder));
-  else if (!stats.isDirectory())
-    throw new Error(`${folder} is a symlink or a file, so no note can be saved in it.`);
+  checkFolder(root, dirname(folder));
+  if (lstatSync(join(root, folder), { throwIfNoEntry: false })?.isDirectory() === false)
+    throw new NotWritten("its folder is a symlink or a file");
 }
 
-/** Creating exclusively never opens what is already there, be it an older note, a symlink or a hard link. */
+/** Under the first free name. What is already there may be an older note, a symlink or a hard link. */
 function create(root: string, path: string, content: string): string {
+  checkFolder(root, dirname(path));
   const extension = extname(path);
   for (let copy = 1; ; copy++) {
     const fresh = copy === 1 ? path : `${path.slice(0, -extension.length)}-${copy}${extension}`;
+    if (lstatSync(join(root, fresh), { throwIfNoEntry: false })) continue;
     try {
-      writeFileSync(join(root, fresh), content, { flag: "wx" });
+      createFile(join(root, fresh), content);
       return fresh;
     } catch (error) {
-      const { code } = error as NodeJS.ErrnoException;
-      if (code !== "EEXIST") throw new Error(`${fresh} cannot be written (${code}).`);
+      // Another chat took the name just now.
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
     }
   }
 }
@@ -89,8 +91,9 @@ export function writeFile(savePath: SavePath): ToolDefinition<typeof PARAMETERS>
       signal?.throwIfAborted();
       const path = notePath(root, folder, args.path);
       if (Buffer.byteLength(args.content) > MAX_NOTE_BYTES) throw new Error("A note can hold 1 MB at most.");
-      makeFolder(root, dirname(path));
-      const saved = create(root, path, args.content);
+      refuseMask(args.content);
+      const saved = reported("note", ctx, () => create(root, path, args.content));
+      ctx.ui.setStatus("orderwire:note-saved", saved.toWellFormed());
       return result(
         saved === path ? `Saved ${saved}.` : `${path} already exists and was kept. Saved ${saved} instead.`,
       );

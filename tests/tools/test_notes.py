@@ -1,3 +1,6 @@
+from tests.tools.editor import Editor
+
+
 def all_under(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
@@ -37,13 +40,24 @@ async def test_a_refused_note_leaves_no_trace(repo):
     }.items():
         for path in paths:
             assert reason in await repo.use("write_file", path=path, content="x"), path
-    for save_path in [".", "", "docs/..", ".git", ".github/notes", "../outside", str(repo.path.parent)]:
+    for save_path in [
+        ".",
+        "",
+        "docs/..",
+        ".git",
+        ".github/notes",
+        "~/notes",
+        "../outside",
+        str(repo.path.parent),
+    ]:
         assert "cannot hold notes" in await repo.use(
             "write_file", path="a.md", content="x", _save_path=save_path
         )
     for save_path in ["away", "away/notes", "meta"]:
         assert "is a symlink" in await repo.use("write_file", path="a.md", content="x", _save_path=save_path)
-    assert "1 MB at most" in await repo.use("write_file", path="a.md", content="x" * (2**20 + 1))
+    # With no model, in whose context it would not fit.
+    async with Editor(repo.path) as editor:
+        assert "1 MB at most" in await editor.use("write_file", path="a.md", content="x" * (2**20 + 1))
     assert all_under(repo.path.parent) == before
 
 
