@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from gateway.agents.agent import AgentEvent, Request, Text
+from gateway.agents.agent import AgentEvent, Request, Text, WriteFailed
 from gateway.chats.consent import Consent
 from gateway.chats.keeper import Keeper, has_chores
 from gateway.chats.record import Record
@@ -58,7 +58,13 @@ class Answerer:
             # A call times the turns that are spoken in it.
             if isinstance(event, Text) and "pause" not in turn.stages_ms:
                 turn.stages_ms.setdefault("model", round((clock() - began_s) * 1000))
-            chat.take(turn, event)
+            match event:
+                case WriteFailed("change", cause):
+                    self._consent.not_made(turn, cause)
+                case WriteFailed("note", cause):
+                    chat.say(turn, f"The note was not saved, because {cause}.")
+                case _:
+                    chat.take(turn, event)
 
         # A call looks for a new login once, as it begins.
         if (self._line_test and in_a_call) or not await self.warm(turn):
@@ -74,8 +80,9 @@ class Answerer:
             except SpokenError as error:
                 chat.keep_news(error)
                 turn.detail = error.detail
-        if chat.row.news:
+        # A caller can cut a reply short, so a call says the news itself.
+        if chat.row.news and not turn.owed_until:
             # It would be lost with a draft that is withdrawn.
             await request.firm.wait()
-        if news := chat.take_news():
-            chat.say(turn, news)
+            if news := chat.take_news():
+                chat.say(turn, news)
