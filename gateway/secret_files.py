@@ -12,11 +12,16 @@ _SECRET_NAME = re.compile(
     |id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*|.*_(rsa|dsa|ecdsa|ed25519)|(deploy|private|ssh.*)[_-]key
     |\.(ssh|gnupg|aws|azure|kube|docker)|kubeconfig
     |[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg|vault-token|my\.cnf)
-    |\.?(secrets?|credentials)|(auth|token)\.json|.*service[_-]?account.*\.json
+    |\.(secrets?|credentials)|\.claude\.json.*|(auth|token)\.json|.*service[_-]?account.*\.json
     |(.*[._-])?(secrets?|credentials)([._-].*)?\.(json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|txt)
-    |.*\.(tfvars|tfvars\.json|tfstate)
+    |.*\.(tfvars|tfvars\.json|tfstate(\..*)?)
     """,
     re.VERBOSE | re.DOTALL,
+)
+_SECRET_UNLESS_SOURCE = re.compile(r"secrets?|credentials")
+_SOURCE = re.compile(
+    r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|rb|php|cs|fs|swift|dart|exs?|erl|hs|clj|lua|zig"
+    r"|c|cc|cpp|h|hpp|mm?|proto|html|s?css)\Z"
 )
 _TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|dist)(\.(env|json|ya?ml|toml|ini))?\Z")
 _BACKUP_MARKS = re.compile(r"^#|([~#]|\.(bak|backup|old|orig|save|sw[op]))\Z")
@@ -33,8 +38,13 @@ def fold(name: str) -> str:
 
 
 def is_secret(path: str) -> bool:
-    """Whether a path, relative to the project, is a secret or lies in a secret folder."""
-    return any(
-        _SECRET_NAME.fullmatch(_BACKUP_MARKS.sub("", name)) and not _TEMPLATE.search(name)
-        for name in fold(path).split("/")
-    )
+    """Whether a file, relative to the project, is a secret or lies in a secret folder."""
+    folded = fold(path)
+    return any(_is_secret_name(name, bool(_SOURCE.search(folded))) for name in folded.split("/"))
+
+
+def _is_secret_name(name: str, leads_to_source: bool) -> bool:
+    plain = _BACKUP_MARKS.sub("", name)
+    if _SECRET_UNLESS_SOURCE.fullmatch(plain):
+        return not leads_to_source
+    return bool(_SECRET_NAME.fullmatch(plain)) and not _TEMPLATE.search(name)

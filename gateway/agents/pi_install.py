@@ -23,7 +23,7 @@ NPM = [str(NODE), str(_NODE_HOME / "lib/node_modules/npm/bin/npm-cli.js")]
 
 _GATEWAY_ONLY = ("VOICE_", "GOOGLE_TTS_")
 # Below the home folder. They may hold a login even when a variable has moved the agent elsewhere.
-_AGENT_LOGINS = (".pi", ".claude", ".claude.json", ".codex", ".gemini", ".local/share/opencode")
+_AGENT_LOGINS = (".pi", ".claude", ".codex", ".gemini", ".local/share/opencode")
 
 
 def pi_command(pi_bin: str | None = None) -> list[str]:

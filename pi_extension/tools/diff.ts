@@ -3,9 +3,10 @@
  * shown.
  */
 
-import { isWithin } from "./fence.ts";
+import { fencedOff, isWithin } from "./fence.ts";
 import { literal, type Repo } from "./git.ts";
-import { isSecret } from "./secrets.ts";
+import { maskPatch } from "./masked-patch.ts";
+import { withheldAmong } from "./readable.ts";
 import { shownLines } from "./text.ts";
 
 const MAX_FILES = 100;
@@ -26,14 +27,21 @@ interface Change {
   isSecret: boolean;
 }
 
-function parseNumstat(text: string): Change[] {
-  return [...text.matchAll(/([\d-]+)\t([\d-]+)\t(?:\0([^\0]+)\0)?([^\0]+)\0/gy)].map(
+/** A file that git ignores today counts as a secret: that it was once committed is often a mistake. */
+async function parseNumstat({ project }: Repo, text: string): Promise<Change[]> {
+  const changes = [...text.matchAll(/([\d-]+)\t([\d-]+)\t(?:\0([^\0]+)\0)?([^\0]+)\0/gy)].map(
     ([, added, removed, source, path = ""]) => ({
       paths: source ? [source, path] : [path],
       size: added === "-" ? "binary" : `+${added} -${removed}`,
-      isSecret: isSecret(path) || (source !== undefined && isSecret(source)),
     }),
   );
+  const names = changes.flatMap(({ paths }) => paths);
+  const withheld = await withheldAmong(project, names);
+  const isFencedOff = fencedOff(project.root);
+  return changes.map((change) => ({
+    ...change,
+    isSecret: change.paths.some((path) => withheld.has(path) || isFencedOff(path)),
+  }));
 }
 
 /**
@@ -54,7 +62,7 @@ export async function diff(
 
   // The whole project is compared, as a file's source may lie outside `path`.
   const numstat = await compare(["--numstat", "-z", ...FIND_SOURCES], ["."]);
-  const all = parseNumstat(numstat.text);
+  const all = await parseNumstat(repo, numstat.text);
   const changes = all.filter(({ paths }) => paths.some((each) => isWithin(path, each)));
   const allowed = changes.filter((change) => !change.isSecret);
   const shown = allowed.slice(0, MAX_FILES);
@@ -73,5 +81,6 @@ export async function diff(
   const names = shown.flatMap(({ paths }) => paths);
   const unsafe = names.filter((name) => numstat.cut || secrets.some((secret) => isWithin(name, secret)));
   const pathspecs = [...names.map(literal), ...unsafe.map((name) => `:(exclude,literal)${name}/`)];
-  return [...summary, "", ...shownLines(await compare(["--patch", "-M", "--submodule=short"], pathspecs))];
+  const patch = await compare(["--patch", "-M", "--submodule=short"], pathspecs);
+  return [...summary, "", ...maskPatch(shownLines(patch))];
 }

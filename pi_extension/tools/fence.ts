@@ -1,16 +1,30 @@
 /** Holds paths inside the project and away from its secrets. `root` is the project's real path. */
 
-import { realpathSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { privatePaths } from "./private.ts";
 import { isSecret } from "./secrets.ts";
 
 const MAX_PATH_CHARS = 1024;
 
+export function offLimits(asked: string): Error {
+  return new Error(`${asked} is off limits: secrets and git's internals are never shown.`);
+}
+
 function admit(root: string, absolute: string, asked: string): string {
   const path = relative(root, absolute);
   if (path === ".." || path.startsWith("../")) throw new Error(`${asked} is outside the project.`);
-  if (isSecret(path)) throw new Error(`${asked} is off limits: secrets and git's internals are never shown.`);
+  const isFolder = existsSync(absolute) && statSync(absolute).isDirectory();
+  if (isSecret(isFolder ? `${path}/` : path)) throw offLimits(asked);
+  if (privatePaths()(absolute))
+    throw new Error(`${asked || "."} is off limits: Orderwire's and the agents' own folders are never shown.`);
   return path || ".";
+}
+
+/** Gives a quick test of many paths, for what the fence would refuse. A folder's path ends in a slash. */
+export function fencedOff(root: string): (path: string) => boolean {
+  const isPrivate = privatePaths();
+  return (path) => isSecret(path) || isPrivate(resolve(root, path.endsWith("/") ? path : dirname(path)));
 }
 
 /** The path relative to the project, judged by its spelling alone: it need not exist today. */

@@ -4,6 +4,8 @@ import { Type } from "typebox";
 import { boundedMatch } from "./budget.ts";
 import { fence, fenceName } from "./fence.ts";
 import { compileGlob } from "./patterns.ts";
+import { readableFile } from "./readable.ts";
+import { skippedNote } from "./skipped.ts";
 import { readText, shownLines } from "./text.ts";
 import { optionalText, type Project, readingTool } from "./tool.ts";
 import { type Entry, walk } from "./walk.ts";
@@ -25,7 +27,7 @@ export const readFile = readingTool(
   "read_file",
   "Read a text file. Paths are relative to the project.",
   { path: Type.String() },
-  async ({ root }, { path }) => shownLines(readText(root, fence(root, path))),
+  async (project, { path }) => shownLines(readText(project.root, await readableFile(project, path))),
 );
 
 export const listDir = readingTool("list_dir", "List a folder.", { path: FOLDER }, (project, { path }) =>
@@ -48,9 +50,10 @@ export const globFind = readingTool(
   { pattern: Type.String({ description: "A glob, such as *.py (at any depth) or src/**/*.{ts,tsx}" }) },
   async (project, { pattern }) => {
     const regex = compileGlob(fenceName(project.root, pattern));
-    const { entries, notes } = await walk(project, ".");
+    const { entries, notes, skipped } = await walk(project, ".");
     const found = boundedMatch(() => entries.filter(({ path }) => regex.test(path)));
     return notes.concat(
+      skippedNote(skipped),
       found.length > 0 ? found.map((entry) => entry.path + slash(entry)) : "No files match.",
     );
   },

@@ -3,7 +3,7 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { MAX_TEXT_BYTES, type Text } from "./text.ts";
+import { decode, MAX_TEXT_BYTES, type Text } from "./text.ts";
 import type { Project } from "./tool.ts";
 
 const TIMEOUT_S = 10;
@@ -27,9 +27,17 @@ const SETTINGS: Setting[] = [
 const INHERITED = /^(?!GIT_)|^GIT_(?:EXEC_PATH|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM))$/;
 
 /** Git ran to its end, and reported a failure. */
-export class GitError extends Error {}
+export class GitError extends Error {
+  readonly status: number;
+
+  constructor(status: number, stderr: string) {
+    super(`git failed: ${/^fatal: (.*)/m.exec(stderr)?.[1] ?? status}`);
+    this.status = status;
+  }
+}
 
 export interface Repo {
+  project: Project;
   /** The project is a folder inside a bigger repository. */
   isSubfolder: boolean;
   git(...args: string[]): Promise<Text>;
@@ -60,23 +68,26 @@ function environment(top: string, settings: Setting[]): NodeJS.ProcessEnv {
   };
 }
 
-function run({ root, signal }: Project, env: NodeJS.ProcessEnv, args: string[]): Promise<Text> {
+function run({ root, signal }: Project, env: NodeJS.ProcessEnv, args: string[], input = ""): Promise<Text> {
   const limits = { timeout: TIMEOUT_S * 1000, maxBuffer: MAX_TEXT_BYTES, killSignal: "SIGKILL" as const };
   return new Promise((resolve, reject) => {
     const options = { ...limits, cwd: root, env, signal, encoding: "buffer" as const };
     execFile("git", ["--no-pager", ...args], options, (error, stdout, stderr) => {
       const cut = error?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
-      if (!error || cut) resolve({ text: stdout.toString(), cut });
+      if (!error || cut) resolve({ text: decode(stdout), cut });
       else if (error.code === "ENOENT") reject(new Error("git is not installed."));
       else if (error.killed) reject(new Error(`git took more than ${TIMEOUT_S} seconds: ask for less.`));
       else if (typeof error.code !== "number")
         reject(new Error(`git was stopped (${error.signal ?? error.code}).`));
-      else reject(new GitError(`git failed: ${/^fatal: (.*)/m.exec(stderr.toString())?.[1] ?? error.code}`));
-    }).stdin?.end();
+      else reject(new GitError(error.code, stderr.toString()));
+    })
+      // Git that fails may not read its input, and its own error says more.
+      .stdin?.on("error", () => {})
+      .end(input);
   });
 }
 
-function findTop(folder: string): string | undefined {
+export function findTop(folder: string): string | undefined {
   if (existsSync(join(folder, ".git"))) return folder;
   return dirname(folder) === folder ? undefined : findTop(dirname(folder));
 }
@@ -100,7 +111,24 @@ export async function openRepo(project: Project): Promise<Repo> {
   const top = findTop(project.root);
   if (!top) throw new Error("This project is not a git repository, so it has no history.");
   const env = environment(top, [...SETTINGS, ...(await withoutFilters(project, top))]);
-  return { isSubfolder: top !== project.root, git: (...args) => run(project, env, args) };
+  return { project, isSubfolder: top !== project.root, git: (...args) => run(project, env, args) };
+}
+
+/**
+ * The paths that a command lists, which must be one that opens no file of the project and so starts no filter.
+ * There are none if a stray `.git` is no repository.
+ */
+export async function askAboutNames(project: Project, args: string[], input?: string): Promise<string[]> {
+  const env = environment(findTop(project.root) ?? project.root, SETTINGS);
+  try {
+    const { text, cut } = await run(project, env, args, input);
+    if (cut) throw new Error("There are too many to list: give a narrower path.");
+    return text.split("\0").slice(0, -1);
+  } catch (error) {
+    // check-ignore exits with 1 when nothing matches.
+    if (error instanceof GitError && (error.status === 1 || /not a git repo/.test(error.message))) return [];
+    throw new Error(`Nothing is read, as it is not known which files git ignores. ${(error as Error).message}`);
+  }
 }
 
 /** A pathspec for this very path, whatever wildcards or magic it seems to hold. */

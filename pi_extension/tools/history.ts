@@ -3,9 +3,10 @@
 import { Type } from "typebox";
 import { emptyTree, findCommit, listCommits, mergeBase, shortId, splitRange } from "./commits.ts";
 import { diff } from "./diff.ts";
-import { fence, fenceName } from "./fence.ts";
+import { fencedOff, fenceName } from "./fence.ts";
 import { GitError, literal, openRepo, type Repo } from "./git.ts";
-import { isSecret } from "./secrets.ts";
+import { mask } from "./mask.ts";
+import { readableFile, readableName } from "./readable.ts";
 import { isBinary, MAX_TEXT_MB, readText, shownLines, splitLines } from "./text.ts";
 import { optionalText, type Project, readingTool } from "./tool.ts";
 
@@ -43,7 +44,7 @@ export const gitLog = readingTool(
 );
 
 async function showFile(project: Project, args: { ref: string; path: string }): Promise<string[]> {
-  const path = fenceName(project.root, args.path);
+  const path = await readableName(project, args.path);
   const ref = args.ref || "HEAD";
   const repo = await openRepo(project);
   const { id } = await findCommit(repo, ref);
@@ -85,11 +86,12 @@ export const gitShow = readingTool(
 
 async function untracked(repo: Repo, path: string): Promise<string[]> {
   const { text } = await repo.git("ls-files", "-z", "--others", "--exclude-standard", "--", literal(path));
+  const isFencedOff = fencedOff(repo.project.root);
   // The last piece is empty, or else a name that was cut short.
   const names = text
     .split("\0")
     .slice(0, -1)
-    .filter((name) => !isSecret(name));
+    .filter((name) => !isFencedOff(name));
   const lines = names.slice(0, MAX_UNTRACKED).map((name) => `${name} (new, untracked)`);
   if (names.length > lines.length)
     lines.push(`[${names.length - lines.length} more untracked. Give a path to see them.]`);
@@ -128,18 +130,18 @@ export const gitDiff = readingTool(
   },
 );
 
-/** Git's porcelain format describes each commit once, at its first line. */
-function parseBlame(porcelain: string): string[] {
+/** Git's porcelain format describes each commit once, at its first line. `lines` stand in for git's own. */
+function parseBlame(porcelain: string, lines: string[]): string[] {
   const origins = new Map<string, string>();
-  const entry = /(\w+) \d+ (\d+)[^\n]*\n((?:[^\t][^\n]*\n)*)\t([^\n]*)\n/gy;
-  return [...porcelain.matchAll(entry)].map(([, id = "", number, details = "", line]) => {
+  const entry = /(\w+) \d+ (\d+)[^\n]*\n((?:[^\t][^\n]*\n)*)\t[^\n]*\n/gy;
+  return [...porcelain.matchAll(entry)].slice(0, lines.length).map(([, id = "", number, details = ""], n) => {
     if (!origins.has(id)) {
       const [, author, seconds] = /^author (.*)$[^]*?^author-time (\d+)/m.exec(details) ?? [];
       // Swedish dates are written as ISO dates are, and this one is in local time, as the log's are.
       const date = new Date(Number(seconds) * 1000).toLocaleDateString("sv");
       origins.set(id, /^0+$/.test(id) ? "uncommitted" : `${shortId(id)} ${date} ${author}`);
     }
-    return `${number} (${origins.get(id)}) ${line}`;
+    return `${number} (${origins.get(id)}) ${lines[n]}`;
   });
 }
 
@@ -148,9 +150,9 @@ export const gitBlame = readingTool(
   "Show who last changed each line of a file, when, and in which commit.",
   { path: Type.String() },
   async (project, args) => {
-    const path = fence(project.root, args.path);
-    if (readText(project.root, path).cut)
-      throw new Error(`${path} is over ${MAX_TEXT_MB} MB, too big to blame.`);
+    const path = await readableFile(project, args.path);
+    const file = readText(project.root, path);
+    if (file.cut) throw new Error(`${path} is over ${MAX_TEXT_MB} MB, too big to blame.`);
     const repo = await openRepo(project);
     const { text, cut } = await repo
       .git("blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file", "--", `./${path}`)
@@ -159,7 +161,7 @@ export const gitBlame = readingTool(
         await findCommit(repo, "HEAD");
         throw error;
       });
-    return shownLines({ text: parseBlame(text).join("\n"), cut });
+    return shownLines({ text: parseBlame(text, splitLines(mask(file.text))).join("\n"), cut });
   },
 );
 

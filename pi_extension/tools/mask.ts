@@ -29,3 +29,7 @@ export function mask(text: string): string {
   }
   return masked + text.slice(at);
 }
+
+export function maskLines(lines: string[]): string[] {
+  return lines.length > 0 ? mask(lines.join("\n")).split("\n") : [];
+}

@@ -38,8 +38,9 @@ export function maskedShell(): BashOperations {
       const decoder = new StringDecoder();
       let held = "";
       function pass(length: number): void {
-        // A colour code can stand between a name and its value.
-        options.onData(Buffer.from(mask(stripVTControlCharacters(held.slice(0, length)))));
+        // Colour codes, and the zeros of UTF-16, would break a secret up.
+        const plain = stripVTControlCharacters(held.slice(0, length)).replaceAll("\0", "");
+        options.onData(Buffer.from(mask(plain)));
         held = held.slice(length);
       }
       function onData(data: Buffer): void {

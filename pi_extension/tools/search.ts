@@ -5,7 +5,10 @@ import { join } from "node:path";
 import { Type } from "typebox";
 import { boundedMatch, startBudget } from "./budget.ts";
 import { fence } from "./fence.ts";
+import { mask } from "./mask.ts";
 import { anyLine, compileRegex } from "./patterns.ts";
+import { howToAllow, readableFile, withheldAmong } from "./readable.ts";
+import { type Skipped, skippedNote } from "./skipped.ts";
 import { MAX_TEXT_MB, readText, splitLines, type Text } from "./text.ts";
 import { optionalText, type Project, readingTool } from "./tool.ts";
 import { walk } from "./walk.ts";
@@ -20,15 +23,21 @@ interface File extends Text {
   path: string;
 }
 
-function* readBatches(root: string, paths: string[]): Generator<File[]> {
+/** Masked before the search, or whether a pattern matches would spell out a secret, a letter at a time. */
+function readMasked(root: string, path: string, isKnownRegular = false): File {
+  const { text, cut } = readText(root, path, isKnownRegular);
+  return { path, text: mask(text), cut };
+}
+
+function* readBatches(root: string, paths: string[], skipped: Skipped): Generator<File[]> {
   let batch: File[] = [];
   let chars = 0;
   for (const path of paths) {
     let file: File = { path, text: "", cut: false };
     try {
-      file = { path, ...readText(root, path, true) };
+      file = readMasked(root, path, true);
     } catch {
-      // A binary or unreadable file has no lines to match.
+      skipped.unreadable++;
     }
     chars += file.text.length;
     if (batch.push(file) === BATCH_FILES || chars > BATCH_CHARS) {
@@ -88,9 +97,16 @@ export const grepSearch = readingTool(
     const regex = compileRegex(args.pattern, args.case_insensitive ?? false);
     const path = fence(root, args.path ?? "");
     if (!statSync(join(root, path)).isDirectory())
-      return search(project, [[{ path, ...readText(root, path) }]], regex);
-    const { entries, notes } = await walk(project, path);
-    const paths = entries.filter(({ kind }) => kind === "file").map((entry) => entry.path);
-    return notes.concat(await search(project, readBatches(root, paths), regex));
+      return search(project, [[readMasked(root, await readableFile(project, path))]], regex);
+    const { entries, notes, skipped } = await walk(project, path);
+    const files = entries.filter(({ kind }) => kind === "file").map((entry) => entry.path);
+    skipped.unreadable += entries.filter(({ kind }) => kind === "other").length;
+    // A walk leaves out what git ignores, unless it starts in an ignored folder.
+    const withheld = await withheldAmong(project, path === "." ? [] : files);
+    if (withheld.size > 0)
+      notes.push(`[Not searched: ${withheld.size} ignored by git in ${path}. ${howToAllow(root, path)}]`);
+    const paths = files.filter((file) => !withheld.has(file));
+    const found = await search(project, readBatches(root, paths, skipped), regex);
+    return notes.concat(skippedNote(skipped), found);
   },
 );

@@ -1,4 +1,4 @@
-/** The one rule for what no tool may show. It goes by name, so that it holds for history as for the disk. */
+/** The files that no tool may show. The rule goes by name, so that it holds for history as for the disk. */
 
 const SECRET_NAME = new RegExp(
   `^(?:${[
@@ -13,14 +13,18 @@ const SECRET_NAME = new RegExp(
     // Credentials.
     /\.(?:ssh|gnupg|aws|azure|kube|docker)|kubeconfig/,
     /[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg|vault-token|my\.cnf)/,
-    /\.?(?:secrets?|credentials)|(?:auth|token)\.json|.*service[_-]?account.*\.json/,
+    /\.(?:secrets?|credentials)|\.claude\.json.*|(?:auth|token)\.json|.*service[_-]?account.*\.json/,
     /(?:.*[._-])?(?:secrets?|credentials)(?:[._-].*)?\.(?:json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|txt)/,
-    /.*\.(?:tfvars|tfvars\.json|tfstate)/,
+    /.*\.(?:tfvars|tfvars\.json|tfstate(?:\..*)?)/,
   ]
     .map((names) => names.source)
     .join("|")})$`,
   "s",
 );
+// A file of this name is a secret. A folder may hold secrets, or the code that handles them.
+const SECRET_UNLESS_SOURCE = /^(?:secrets?|credentials)$/;
+const SOURCE =
+  /\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|rb|php|cs|fs|swift|dart|exs?|erl|hs|clj|lua|zig|c|cc|cpp|h|hpp|mm?|proto|html|s?css)$/;
 const TEMPLATE = /[._-](?:example|sample|template|tmpl|dist)(?:\.(?:env|json|ya?ml|toml|ini))?$/;
 const BACKUP_MARKS = /^#|(?:[~#]|\.(?:bak|backup|old|orig|save|sw[op]))$/g;
 
@@ -31,9 +35,13 @@ export function fold(name: string): string {
   return visible.toUpperCase().toLowerCase();
 }
 
-/** Whether a path, relative to the project, is a secret or lies in a secret folder. */
+/** Whether a path, relative to the project, is a secret or lies in a secret folder. A folder's ends in a slash. */
 export function isSecret(path: string): boolean {
-  return fold(path)
-    .split("/")
-    .some((name) => SECRET_NAME.test(name.replace(BACKUP_MARKS, "")) && !TEMPLATE.test(name));
+  const folded = fold(path);
+  const mayBeSource = folded.endsWith("/") || SOURCE.test(folded);
+  return folded.split("/").some((name) => {
+    const plain = name.replace(BACKUP_MARKS, "");
+    if (SECRET_UNLESS_SOURCE.test(plain)) return !mayBeSource;
+    return SECRET_NAME.test(plain) && !TEMPLATE.test(name);
+  });
 }

@@ -6,6 +6,7 @@ export const MAX_TEXT_MB = 8;
 export const MAX_TEXT_BYTES = MAX_TEXT_MB * 2 ** 20;
 // As much as git looks at to tell binary from text.
 const SNIFF_BYTES = 8000;
+const UTF16_MARKS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
 
 export interface Text {
   text: string;
@@ -13,8 +14,13 @@ export interface Text {
   cut: boolean;
 }
 
-export function isBinary(start: Buffer | string): boolean {
-  const nul = start.indexOf("\0");
+/** UTF-8, unless a byte order mark says UTF-16. The mark is no part of the text. */
+export function decode(bytes: Buffer): string {
+  return new TextDecoder(UTF16_MARKS[bytes.toString("hex", 0, 2)] ?? "utf-8").decode(bytes);
+}
+
+export function isBinary(text: string): boolean {
+  const nul = text.indexOf("\0");
   return nul >= 0 && nul < SNIFF_BYTES;
 }
 
@@ -47,10 +53,12 @@ export function readText(root: string, path: string, isKnownRegular = false): Te
     if (!isKnownRegular) checkIsRegular(file, path);
     scratch ??= Buffer.allocUnsafe(MAX_TEXT_BYTES + 1);
     let size = readSync(file, scratch, 0, SNIFF_BYTES, 0);
-    if (isBinary(scratch.subarray(0, size)))
+    const start = decode(scratch.subarray(0, size));
+    if (isBinary(start))
       throw new Error(`${path} is a binary file of ${fstatSync(file).size} bytes.`);
-    if (size === SNIFF_BYTES) size += readSync(file, scratch, size, scratch.length - size, size);
-    return { text: scratch.toString("utf8", 0, Math.min(size, MAX_TEXT_BYTES)), cut: size > MAX_TEXT_BYTES };
+    if (size < SNIFF_BYTES) return { text: start, cut: false };
+    size += readSync(file, scratch, size, scratch.length - size, size);
+    return { text: decode(scratch.subarray(0, Math.min(size, MAX_TEXT_BYTES))), cut: size > MAX_TEXT_BYTES };
   } finally {
     closeSync(file);
   }

@@ -3,6 +3,7 @@
 import { realpathSync } from "node:fs";
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Static, type TObject, type TProperties, Type } from "typebox";
+import { maskLines } from "./mask.ts";
 import { page } from "./page.ts";
 
 export interface Project {
@@ -35,7 +36,7 @@ export function readingTool<Parameters extends TProperties>(
     async execute(_id, validated, signal, _onUpdate, ctx) {
       const args = validated as Static<TObject<Parameters>> & { offset?: number };
       const lines = await read(openProject(ctx.cwd, signal), args);
-      return result(page(lines, Math.max(1, args.offset ?? 1)));
+      return result(page(maskLines(lines), Math.max(1, args.offset ?? 1)));
     },
   };
 }

@@ -3,9 +3,9 @@
 import { type Dirent, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { startBudget } from "./budget.ts";
-import { fence } from "./fence.ts";
-import { openRepo } from "./git.ts";
-import { isSecret } from "./secrets.ts";
+import { fence, fencedOff } from "./fence.ts";
+import { ignoredBelow } from "./ignored.ts";
+import type { Skipped } from "./skipped.ts";
 import type { Project } from "./tool.ts";
 
 const MAX_ENTRIES = 500_000;
@@ -25,6 +25,7 @@ export interface Walk {
   entries: Entry[];
   /** A line for the model, if the walk ended early. */
   notes: string[];
+  skipped: Skipped;
 }
 
 type IsIgnored = (path: string) => boolean;
@@ -34,22 +35,8 @@ function prefixOf(folder: string): string {
 }
 
 async function ignoredIn(project: Project, folder: string): Promise<IsIgnored> {
-  try {
-    const repo = await openRepo({ ...project, root: join(project.root, folder) });
-    const { text } = await repo.git(
-      "ls-files",
-      "-z",
-      "--others",
-      "--ignored",
-      "--exclude-standard",
-      "--directory",
-    );
-    const ignored = new Set(text.split("\0").map((name) => prefixOf(folder) + name.replace(/\/$/, "")));
-    return (path) => ignored.has(path);
-  } catch {
-    // A folder can be listed even if it is in no repository, or in a broken one.
-    return (path) => IGNORED_WITHOUT_GIT.test(path);
-  }
+  const ignored = await ignoredBelow(project, folder);
+  return (path) => ignored?.has(path) ?? IGNORED_WITHOUT_GIT.test(path);
 }
 
 function passesFence(root: string, path: string): boolean {
@@ -66,6 +53,8 @@ export async function walk(project: Project, start: string, maxDepth = Infinity)
   if (!statSync(join(root, start)).isDirectory()) throw new Error(`${start} is not a folder: use read_file.`);
   const hasTime = startBudget(project.signal);
   const entries: Entry[] = [];
+  const skipped: Skipped = { ignored: [], secret: 0, unreadable: 0 };
+  const isFencedOff = fencedOff(root);
   let isComplete = true;
 
   async function visit(folder: string, depth: number, inherited?: IsIgnored): Promise<void> {
@@ -73,8 +62,9 @@ export async function walk(project: Project, start: string, maxDepth = Infinity)
     try {
       children = readdirSync(join(root, folder), { withFileTypes: true });
     } catch (error) {
-      if (inherited) return;
-      throw new Error(`${folder} cannot be listed (${(error as NodeJS.ErrnoException).code}).`);
+      if (!inherited) throw new Error(`${folder} cannot be listed (${(error as NodeJS.ErrnoException).code}).`);
+      skipped.unreadable++;
+      return;
     }
     // A submodule or a nested repository has ignore rules of its own.
     const isRepo = children.some(({ name }) => name === ".git");
@@ -83,7 +73,16 @@ export async function walk(project: Project, start: string, maxDepth = Infinity)
       if (entries.length === MAX_ENTRIES) return;
       const { name } = child;
       const path = prefixOf(folder) + name;
-      if (isSecret(name) || isIgnored(path) || (child.isSymbolicLink() && !passesFence(root, path))) continue;
+      const spelled = child.isDirectory() ? `${path}/` : path;
+      if (name === ".git") continue;
+      if (isFencedOff(spelled) || (child.isSymbolicLink() && !passesFence(root, path))) {
+        skipped.secret++;
+        continue;
+      }
+      if (isIgnored(path)) {
+        skipped.ignored.push(spelled);
+        continue;
+      }
       const kind = child.isFile() ? "file" : child.isDirectory() ? "folder" : "other";
       entries.push({ path, name, depth, kind });
       if (kind !== "folder" || depth === maxDepth) continue;
@@ -96,6 +95,7 @@ export async function walk(project: Project, start: string, maxDepth = Infinity)
   const sawAll = isComplete && entries.length < MAX_ENTRIES;
   return {
     entries,
+    skipped,
     notes: sawAll ? [] : ["[There are too many files to go through. Give a narrower path.]"],
   };
 }

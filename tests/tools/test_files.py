@@ -21,7 +21,10 @@ async def test_a_folder_that_is_no_repo_is_read_listed_and_searched(folder):
     assert await folder.lines("list_dir", path=None) == ["README.md", "empty.txt", "src/"]
     assert await folder.lines("tree") == ["README.md", "empty.txt", "src/", "  pages/", "  retry.py"]
     assert await folder.lines("tree", path="src/", depth=5) == ["pages/", "  [id].tsx", "retry.py"]
-    assert await folder.use("grep_search", pattern="def retry") == "src/retry.py:2: def retry(job):"
+    assert await folder.lines("grep_search", pattern="def retry") == [
+        "[Not searched: ignored node_modules/.]",
+        "src/retry.py:2: def retry(job):",
+    ]
 
     assert await folder.use("read_file", path="gone.py") == "gone.py does not exist."
     assert await folder.use("read_file", path="src") == "src is a folder: use list_dir."
@@ -60,7 +63,7 @@ async def test_patterns_are_read_as_models_write_them(folder):
         assert await folder.lines("glob_find", pattern=pattern) == found, pattern
 
 
-async def test_what_git_ignores_is_left_out_unless_asked_for_by_name(repo):
+async def test_what_git_ignores_is_left_out_of_listings_and_searches(repo):
     repo.commit("Start", {"kept.log": "needle\n", "deleted.py": "needle\n"})
     (repo.path / "deleted.py").unlink()
     repo.write({".gitignore": "*.log\nbuild/\n"})
@@ -70,7 +73,9 @@ async def test_what_git_ignores_is_left_out_unless_asked_for_by_name(repo):
     repo.at("lib").git("init")
     repo.at("lib").write({".gitignore": "*.o\n"})
 
-    found = await repo.lines("grep_search", pattern="needle")
+    note, *found = await repo.lines("grep_search", pattern="needle")
+    assert note == "[Not searched: ignored build/, lib/a.o, src/run.log.]"
+    assert await repo.lines("glob_find", pattern="out.py") == [note, "No files match."]
     assert found == ["kept.log:1: needle", "lib/a.py:1: needle", "src/new.py:1: needle"]
     assert await repo.lines("list_dir") == [".gitignore", "kept.log", "lib/", "src/"]
     assert await repo.lines("list_dir", path="src") == ["new.py"]
@@ -103,7 +108,10 @@ async def test_reads_stay_inside_the_project(repo):
     assert "outside the project" in await repo.use("glob_find", pattern="../outside/*")
     assert "control characters" in await repo.use("read_file", path="a.txt\0")
     assert await repo.lines("tree", depth=9) == ["a.txt", "in.txt", "loop"]
-    assert await repo.use("grep_search", pattern="marker") == "a.txt:1: marker inside"
+    assert await repo.lines("grep_search", pattern="marker") == [
+        "[Not searched: 2 off limits; 2 binary, linked or unreadable.]",
+        "a.txt:1: marker inside",
+    ]
     assert await repo.use("read_file", path="in.txt") == "marker inside"
     assert "was-a-folder/private.txt (+0 -1)" in await repo.use("git_diff")
 
@@ -134,7 +142,8 @@ async def test_awkward_files_and_patterns_neither_hang_nor_flood(repo):
     huge = await repo.use("read_file", path="huge.min.js")
     assert len(huge) < 2200
     assert huge.endswith("[Only the first 8 MB can be read.]")
-    match, note = await repo.lines("grep_search", pattern="needle")
+    skipped, match, note = await repo.lines("grep_search", pattern="needle")
+    assert skipped == "[Not searched: 2 binary, linked or unreadable.]"
     assert "xneedlex" in match
     assert len(match) < 300
     assert note == "[Only the first 8 MB of huge.min.js were searched.]"
@@ -147,3 +156,19 @@ async def test_a_pattern_sees_one_line_at_a_time(folder):
     for pattern in ("^two$", r"two(?!\s)", r"(?<!\s)two", r"\Atwo\Z", "(?i)^TWO", "^t[^h]*$"):
         assert await folder.lines("grep_search", pattern=pattern) == ["a.txt:2: two"]
     assert await folder.use("grep_search", pattern=r"one\s+two") == "No matches."
+
+
+async def test_text_is_found_in_utf_16_and_after_a_byte_order_mark(repo):
+    text = f"\ufeffnaïve needle\r\npassword = '{SECRET}'\r\n" + "padding\r\n" * 2000
+    encodings = ["utf-16-be", "utf-16-le", "utf-8"]
+    repo.commit("Start", {name: text.encode(name) for name in encodings} | {".gitattributes": "utf-* diff\n"})
+
+    assert await repo.lines("grep_search", pattern="^naïve needle$") == [
+        f"{name}:1: naïve needle" for name in encodings
+    ]
+    for name in encodings:
+        for tool in ["read_file", "git_show_file", "git_blame"]:
+            first, second, *_ = await repo.lines(tool, path=name, ref="HEAD")
+            assert first.endswith("naïve needle") and "\ufeff" not in first, (tool, name)
+            assert second.endswith("password = '[masked secret]'"), (tool, name)
+        assert "+password = '[masked secret]'" in await repo.use("git_show", ref="HEAD", path=name)

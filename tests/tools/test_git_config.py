@@ -124,7 +124,10 @@ async def test_git_does_not_run_inside_a_submodule(repo, trap):
 
     assert "+Subproject commit" in await repo.use("git_show", ref="HEAD")
     assert await repo.use("git_diff") == "No changes."
-    assert await repo.use("grep_search", pattern="two|marker") == "sub/a.txt:1: two"
+    assert await repo.lines("grep_search", pattern="two|marker") == [
+        "[Not searched: 1 off limits.]",
+        "sub/a.txt:1: two",
+    ]
     assert not trap.sprang()
     repo.git("diff")
     assert trap.sprang()

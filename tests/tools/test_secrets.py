@@ -1,4 +1,5 @@
 import pytest
+from platformdirs import user_cache_path, user_config_path, user_data_path
 
 from tests.tools.project import SECRET
 
@@ -7,6 +8,7 @@ SECRETS = [
     *("upper/.ENV", "tls/server.key", "tls/server.key.bak", "tls/Server.PEM", "id_ed25519", "deploy_key"),
     *(".ssh/config", ".aws/config", ".npmrc", ".netrc", ".git-credentials", "credentials.json"),
     *("config/secrets.yml", "secrets/db.txt", "client_secret_1.json", "prod.tfvars", "mirror.git/config"),
+    *("secrets/db_password", "gcp/credentials", "terraform.tfstate.1700000000.backup", ".secrets/keys.py"),
     *("folded/ſecrets.yml", "folded/.e\u200cnv", "odd/line\nbreak.pem"),
 ]
 HARMLESS = [
@@ -55,10 +57,15 @@ async def test_one_rule_holds_for_every_tool(repo):
     assert "off limits" in await repo.use("git_blame", path="settings.txt")
     assert await repo.use("read_file", path=".env.example") == "plain marker"
 
+    # Also the untracked file and the two links.
+    skipped = f"[Not searched: {len(SECRETS) + 3} off limits.]"
     assert await repo.lines("grep_search", pattern="marker") == [
-        f"{name}:1: plain marker" for name in HARMLESS
+        skipped,
+        *(f"{name}:1: plain marker" for name in HARMLESS),
     ]
-    for listing in [await repo.lines("glob_find", pattern="**"), await repo.lines("tree", depth=9)]:
+    note, *globbed = await repo.lines("glob_find", pattern="**")
+    assert note == skipped
+    for listing in [globbed, await repo.lines("tree", depth=9)]:
         assert [name for name in listing if not name.endswith("/")] == HARMLESS
     shown = await repo.lines("git_show", ref="HEAD")
     assert shown.count("+plain marker") == len(HARMLESS)
@@ -128,3 +135,52 @@ async def test_diffs_follow_a_secret_through_history(repo):
 
     repo.git("rm", "conf/.env")
     await shows_only_the_code(repo.commit("Remove", {"a.py": "removed\n"}), "+removed")
+
+
+async def test_a_folder_named_for_secrets_shows_its_source_and_nothing_else(repo):
+    source = ["app/credentials/aws/provider.go", "app/credentials/store.py", "secrets/index.ts"]
+    others = ["app/credentials/aws/prod.json", "secrets/db_password", "secrets/export.sh"]
+    repo.commit("A file", {"secrets": SECRET})
+    (repo.path / "secrets").unlink()
+    repo.commit("A folder", dict.fromkeys(source, "marker\n") | dict.fromkeys(others, SECRET))
+
+    assert await repo.lines("grep_search", pattern="marker") == [
+        "[Not searched: 3 off limits.]",
+        *(f"{path}:1: marker" for path in source),
+    ]
+    assert await repo.lines("tree", path="app/credentials") == ["aws/", "  provider.go", "store.py"]
+    assert await repo.use("read_file", path="secrets/index.ts") == "marker"
+    assert (await repo.lines("git_show", ref="HEAD")).count("+marker") == len(source)
+    for path in others:
+        assert "off limits" in await repo.use("read_file", path=path)
+    assert "off limits" in await repo.use("git_show_file", ref="HEAD~1", path="secrets")
+
+
+async def test_orderwires_folders_and_the_agents_logins_are_never_read(repo, monkeypatch):
+    """The project is the home folder, and a repository that tracks it all."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(user_cache_path()))
+    monkeypatch.setenv("HOME", str(repo.path))
+    for name in ["XDG_CONFIG_HOME", "XDG_DATA_HOME"]:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(repo.path / "work-claude"))
+    monkeypatch.setenv("PI_CODING_AGENT_DIR", str(repo.path / "linked-pi"))
+    own = [user_config_path("orderwire") / "config.toml", user_data_path("orderwire") / "token"]
+    private = [str(path.relative_to(repo.path)) for path in own] + [
+        *("moved/state/token", "moved/state/sessions/one.jsonl", "work-claude/history.jsonl"),
+        *("dotfiles/pi/notes.md", ".claude/settings.json", ".claude.json", ".codex/history.jsonl"),
+    ]
+    repo.link("linked-pi", "dotfiles/pi")
+    repo.link("shortcut.txt", "moved/state/token")
+    plain = {"moved/state/orderwire.db": "", "app/.claude/settings.json": "marker\n"}
+    repo.commit("Everything", dict.fromkeys(private, f"{SECRET}\n") | plain)
+    repo.write({"moved/state/untracked": SECRET, "moved/state/token": f"{SECRET} edited\n"})
+
+    for path in [*private, "shortcut.txt", "linked-pi/notes.md"]:
+        assert "off limits" in await repo.use("read_file", path=path), path
+    for path in private:
+        assert "off limits" in await repo.use("git_show_file", ref="HEAD", path=path), path
+    assert (await repo.lines("grep_search", pattern="marker"))[1:] == ["app/.claude/settings.json:1: marker"]
+    assert "+marker" in await repo.lines("git_show", ref="HEAD")
+    for listing in [await repo.use("tree", depth=9), await repo.use("git_diff")]:
+        assert "state" not in listing
+    assert "off limits" in await repo.at("moved/state/sessions").use("grep_search", pattern=".")
