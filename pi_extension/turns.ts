@@ -1,6 +1,6 @@
 /** Keeps the model's context true to the call: no withdrawn drafts, and no words that went unheard. */
 
-import type { ContextEvent, ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { CompactionEntry, ContextEvent, ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
 
 type Message = ContextEvent["messages"][number];
 
@@ -20,36 +20,69 @@ function turnStart(entry: SessionEntry): TurnStart | undefined {
   return entry.type === "custom" && entry.customType === TURN ? (entry.data as TurnStart) : undefined;
 }
 
-/** New text for the messages of cut replies, by timestamp. A reply's last message holds all that was heard. */
-function rewrites(branch: SessionEntry[]): Map<number, string> {
-  const heard: TurnStart["heard"] = {};
-  const texts = new Map<number, string>();
-  let timestamps: number[] = [];
-  for (const entry of branch.toReversed()) {
-    if (entry.type === "message" && entry.message.role === "assistant") timestamps.push(entry.message.timestamp);
-    const start = turnStart(entry);
-    if (!start) continue;
-    const text = heard[start.turn];
-    if (typeof text === "string") timestamps.forEach((at, i) => texts.set(at, i === 0 ? `${text} ${CUT}`.trim() : ""));
-    for (const [turn, part] of Object.entries(start.heard)) if (!(turn in heard)) heard[turn] = part;
-    timestamps = [];
-  }
-  return texts;
+/** How the model's own messages differ from what it wrote. They are known by their timestamps. */
+interface Edits {
+  /** New text for the messages of cut replies. A reply's last message holds all that was heard. */
+  texts: Map<number, string>;
+  /** Those after which something in or before them has changed. Their signatures no longer hold. */
+  unsigned: Set<number>;
 }
 
-function rewritten(message: Message, texts: Map<number, string>): Message {
+function edits(branch: SessionEntry[]): Edits {
+  const written: number[] = [];
+  const turns = new Map<string, { from: number; to: number; heard: string | null }>();
+  const unsigned = new Set<number>();
+  let current = { from: 0, to: 0, heard: null };
+  let unsignedHead = 0;
+  for (const entry of branch) {
+    const role = entry.type === "message" && entry.message.role;
+    if (entry.type === "message" && role === "assistant") current.to = written.push(entry.message.timestamp);
+    // The prompt and the tools come before every message, and so does a summary.
+    if (role === "system" || entry.type === "compaction") unsignedHead = written.length;
+    const start = turnStart(entry);
+    if (!start) continue;
+    for (const [number, heard] of Object.entries(start.heard)) {
+      const turn = turns.get(number);
+      if (!turn || turn.heard === heard) continue;
+      turn.heard = heard;
+      for (const at of written.slice(turn.from)) unsigned.add(at);
+    }
+    current = { from: written.length, to: written.length, heard: null };
+    turns.set(String(start.turn), current);
+  }
+  for (const at of written.slice(0, unsignedHead)) unsigned.add(at);
+  const texts = new Map<number, string>();
+  for (const { from, to, heard } of turns.values()) {
+    if (heard === null) continue;
+    written.slice(from, to).forEach((at, i) => texts.set(at, from + i === to - 1 ? `${heard} ${CUT}`.trim() : ""));
+  }
+  return { texts, unsigned };
+}
+
+function edited(message: Message, { texts, unsigned }: Edits): Message {
+  if (message.role !== "assistant" || !unsigned.has(message.timestamp)) return message;
+  // From another model's message, pi leaves out the thinking and whatever each provider pairs with it.
+  const foreign = { ...message, model: `${message.model} (edited)` };
   const text = texts.get(message.timestamp);
-  if (message.role !== "assistant" || text === undefined) return message;
+  if (text === undefined) return foreign;
   const spoken = text ? [{ type: "text" as const, text }] : [];
   // pi hides a message that ended badly from the model, but the caller heard this one.
   if (text && ["error", "aborted"].includes(message.stopReason)) {
-    return { ...message, stopReason: "stop", content: spoken };
+    return { ...foreign, stopReason: "stop", content: spoken };
   }
-  const blocks = (type: string) => message.content.filter((block) => block.type === type);
-  return { ...message, content: [...blocks("thinking"), ...spoken, ...blocks("toolCall")] };
+  return { ...foreign, content: [...spoken, ...message.content.filter((block) => block.type === "toolCall")] };
+}
+
+/** The last compaction in the entries from `first` on, if it summarizes none of them. */
+function reusableCompaction(branch: SessionEntry[], first: number): CompactionEntry | undefined {
+  const made = branch.slice(first).findLast((entry) => entry.type === "compaction");
+  return branch.slice(0, first + 1).some((entry) => entry.id === made?.firstKeptEntryId) ? made : undefined;
 }
 
 export function registerTurns(pi: ExtensionAPI): void {
+  // Rolled back with a draft. It took a large request, and pi is about to want it again.
+  let spare: CompactionEntry | undefined;
+
   pi.registerCommand(TURN, {
     description: "Start a turn of the call",
     handler: async (json, ctx) => {
@@ -57,6 +90,7 @@ export function registerTurns(pi: ExtensionAPI): void {
       const branch = ctx.sessionManager.getBranch();
       const withdrawn = branch.find((entry) => (turnStart(entry)?.turn ?? 0) > start.afterTurn);
       if (withdrawn) {
+        spare = reusableCompaction(branch, branch.indexOf(withdrawn)) ?? spare;
         await ctx.waitForIdle();
         await ctx.navigateTree(withdrawn.id, { summarize: false });
       }
@@ -66,8 +100,23 @@ export function registerTurns(pi: ExtensionAPI): void {
     },
   });
 
-  pi.on("context", (event, ctx) => {
-    const texts = rewrites(ctx.sessionManager.getBranch());
-    return { messages: event.messages.map((message) => rewritten(message, texts)) };
+  // With the plain `context` hook, pi would fold its system messages into a new head, and lose the prompt cache.
+  pi.on("context_with_system", (event, ctx) => {
+    const made = edits(ctx.sessionManager.getBranch());
+    return { messages: event.messages.map((message) => edited(message, made)) };
   });
+
+  // The request for a summary passes through no context hook.
+  pi.on("session_before_compact", ({ preparation, branchEntries }) => {
+    const compaction = spare;
+    spare = undefined;
+    if (branchEntries.some((entry) => entry.id === compaction?.firstKeptEntryId)) return { compaction };
+    const made = edits(branchEntries);
+    for (const part of ["messagesToSummarize", "turnPrefixMessages"] as const) {
+      preparation[part] = preparation[part].map((message) => edited(message, made));
+    }
+  });
+
+  // Between turns, pi would pay to refresh the prompt cache for half an hour, also after a hang-up.
+  pi.on("cache_warming_decision", (_event, ctx) => (ctx.isIdle() ? { action: "stop" } : undefined));
 }

@@ -25,16 +25,22 @@ class Claude:
         self._session = session
         self._runner: ClaudeRunner | None = None
         self._starting = asyncio.Lock()
+        self._route_checked = False
 
     async def start(self) -> bool:
         runner = await self._signed_in()
         if runner:
             await runner.start()
-        return bool(runner)
+        return bool(runner or await asyncio.to_thread(self._session.file))
 
     async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
         if not (runner := await self._signed_in()):
             raise SpokenError("No model is set up.", "Run `claude` and enter /login.")
+        self._session.require_whole(has_earlier_turns=bool(request.after_turn))
+        # A model that was named for this chat is the user's own choice.
+        if not (request.model or self._route_checked):
+            await asyncio.to_thread(self._session.require_own_route)
+            self._route_checked = True
         await runner.ask(request, emit)
 
     async def steer(self, text: str) -> bool:
@@ -45,12 +51,13 @@ class Claude:
 
     def terminal_command(self) -> str:
         """On a fork, since nothing would keep two processes from writing one file."""
-        file = self._session.file() or self._session.fork_of
-        resume = ["--resume", file.stem, "--fork-session", "--system-prompt-snapshot", "off"] if file else []
+        file = self._session.file()
+        resume = ["--resume", str(file), "--fork-session", "--system-prompt-snapshot", "off"] if file else []
         words = [str(claude_program() or "claude"), *resume]
         return f"cd {shlex.quote(str(self._session.project))} && {shlex.join(words)}"
 
     async def close(self) -> None:
+        self._route_checked = False
         if self._runner:
             await self._runner.close()
 
@@ -67,6 +74,7 @@ class Claude:
             try:
                 if not await signed_in(program):
                     return None
+                await asyncio.to_thread(self._session.prepare)
             except OSError as error:
                 raise not_started(str(error)) from error
             module = await asyncio.to_thread(importlib.import_module, "gateway.agents.claude_runner")

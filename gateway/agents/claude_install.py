@@ -11,6 +11,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from gateway.agents import routes
 from gateway.agents.pi_install import pi_environment
 from gateway.cache import cached
 
@@ -54,7 +55,8 @@ def in_its_own_session(program: Path) -> Path:
 
 def claude_environment() -> dict[str, str]:
     """What to lay over ours. The SDK cannot leave a variable out, so the gateway's secrets are emptied."""
-    return dict.fromkeys(os.environ.keys() - pi_environment().keys(), "") | _SWITCHES
+    emptied = dict.fromkeys(os.environ.keys() - pi_environment().keys(), "")
+    return emptied | routes.from_user_settings() | _SWITCHES
 
 
 async def signed_in(program: Path) -> bool:

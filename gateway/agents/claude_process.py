@@ -39,14 +39,14 @@ class Launch:
     thinking: str | None
     instructions: str
 
-    def options(self) -> dict[str, Any]:
-        prompt = modes.system_prompt(self.editing)
+    def options(self, project: Path) -> dict[str, Any]:
+        prompt = modes.of(project, self.editing).system_prompt
         if self.instructions:
             prompt += f"\n\n<project_instructions>\n{self.instructions}\n</project_instructions>"
         # A snapshot would keep the prompt of the mode, or of the terminal, in which the session began.
         options: dict[str, Any] = {"system_prompt": {"type": "custom", "prompt": prompt, "snapshot": False}}
         # With none named, a session would go on with the model of its last turn.
-        model = self.model or os.environ.get("ANTHROPIC_MODEL") or "default"
+        model = self.model or {**os.environ, **claude_environment()}.get("ANTHROPIC_MODEL") or "default"
         # pi's name for the same model works too, so that one alias serves both agents.
         options["model"] = model.removeprefix("anthropic/")
         if self.thinking in (None, "off"):
@@ -97,7 +97,7 @@ class ClaudeProcess:
             extra_args={**dict.fromkeys(_FLAGS), "name": CALL_TITLE},
             max_buffer_size=_LINE_LIMIT_BYTES,
             stderr=self._stderr.append,
-            **self.launch.options(),
+            **self.launch.options(project),
             **session,
         )
         # When its input ends, Claude Code first finishes its turn.

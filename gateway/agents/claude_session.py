@@ -1,15 +1,36 @@
-"""A chat's Claude Code session, which that program keeps among the user's own."""
+"""A chat's Claude Code session. It is kept in the chat's folder: Claude Code clears its own after 30 days.
 
+Everything here that touches a file blocks.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import uuid
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from gateway.agents import routes, transcript
 from gateway.agents.failures import not_forked
 from gateway.agents.homes import claude_home
-from gateway.agents.session_files import summarize
+from gateway.agents.session_files import CALL_TITLE, summarize
+from gateway.agents.transcript import Entry
+from gateway.errors import SpokenError
 
-# An empty file in the chat's own folder, named after each session that the chat has had.
+_LINKS = transcript.Links("uuid", "parentUuid")
+# An empty file in the chat's folder, named after a session that lies among Claude Code's own.
 _TRACE = ".claude-session"
+# Such a session, once it has been moved here and until it is first opened.
+_MOVED = ".moved.jsonl"
+# Claude Code's log of its requests. It repeats the messages, and a session is resumed without it.
+_REQUEST_LOG = ("api-request", "api-request-blob", "api-request-shape")
+_ROUTE = re.compile(rb'\{"type":"api-request-route","provider":"(\w+)"')
+# Older versions record no route, but a cloud puts its own name into the id of each message.
+_CLOUD_MESSAGE_IDS = {b'"id":"msg_bdrk_': "bedrock", b'"id":"msg_vrtx_': "vertex"}
+_ROUTE_NAMES = {routes.PUBLIC: "Anthropic's own service", routes.CUSTOM: "a server of your own choice"}
 
 
 @dataclass(frozen=True)
@@ -20,31 +41,131 @@ class ClaudeSession:
     fork_of: Path | None
 
     def file(self) -> Path | None:
-        return _file_of(self.id)
+        """Where its messages are now. None if it has none."""
+        files = (self._path(".jsonl"), self._path(_MOVED), _among_claudes_own(self.id), self.fork_of)
+        return next((file for file in files if file and _has_messages(file)), None)
+
+    def prepare(self) -> None:
+        """Brings in its history, masked, unless that is done. Raises SpokenError or OSError."""
+        file, moved = self._path(".jsonl"), self._path(_MOVED)
+        if file.exists():
+            return
+        move_sessions_here(self.folder)
+        if _has_messages(moved):
+            entries, _ = transcript.read(moved, _LINKS)
+        else:
+            entries = _fork(self.fork_of) if self.fork_of else []
+        entries = [
+            entry | {"sessionId": self.id} if "sessionId" in entry else entry
+            for entry in entries
+            if entry.get("type") not in _REQUEST_LOG
+        ]
+        transcript.write(file, entries or [self._first_entry()], mask=bool(entries))
+        moved.unlink(missing_ok=True)
 
     def options(self) -> dict[str, Any]:
-        """How the SDK is to open it. It blocks. Raises SpokenError."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self.folder / f"{self.id}{_TRACE}").touch()
-        if file := self.file():
-            with file.open("rb") as lines:
-                if any(b'"type":"user"' in line for line in lines):
-                    return {"resume": self.id}
-            # With no message in it, Claude Code would neither resume it nor start anew under its id.
-            file.unlink()
-        if not self.fork_of:
-            return {"session_id": self.id}
-        if not self.fork_of.is_file():
-            raise not_forked(self.fork_of, "it is gone")
-        return {"resume": str(self.fork_of), "fork_session": True, "session_id": self.id}
+        """How the SDK is to open it, once it is prepared. Raises OSError."""
+        file = self._path(".jsonl")
+        entries, torn = transcript.read(file, _LINKS)
+        if torn:
+            transcript.write(file, entries)
+        # Given a path, Claude Code goes on writing there.
+        return {"resume": str(file)}
+
+    def require_whole(self, has_earlier_turns: bool) -> None:
+        """Raises SpokenError, once, if Claude Code had deleted it before it was moved here."""
+        if (trace := self._path(_TRACE)).exists():
+            trace.unlink()
+            if has_earlier_turns:
+                raise SpokenError(
+                    "I no longer have our earlier conversation, so please ask again with the background.",
+                    "Claude Code deleted the chat's session, as it does after 30 days.",
+                )
+
+    def require_own_route(self) -> None:
+        """Raises SpokenError if the next request would take its text to another provider."""
+        variables = {**os.environ, **routes.from_user_settings()}
+        ours = routes.route(variables)
+        if self.fork_of:
+            own = _route_of(self.fork_of) or _route_of(self._path(".jsonl")) or ours
+            # One custom address is told from another only where a settings file names it.
+            theirs = routes.address(routes.in_a_terminal(self.project))
+            strays = own != ours or (own == routes.CUSTOM and theirs not in ("", routes.address(variables)))
+        else:
+            # To set a provider's variables is a choice. To start the gateway without them need not be.
+            own = _route_of(self._path(".jsonl")) or ours
+            strays = own != ours == routes.PUBLIC
+        if strays:
+            raise routes.not_available(
+                _ROUTE_NAMES.get(own, own),
+                "Give the gateway the variables that the session had, such as ANTHROPIC_BASE_URL.",
+            )
+
+    def _path(self, suffix: str) -> Path:
+        return self.folder.absolute() / f"{self.id}{suffix}"
+
+    def _first_entry(self) -> Entry:
+        """Claude Code resumes no empty file, and would keep a new session among its own. No model sees it."""
+        return {
+            "parentUuid": None,
+            "isSidechain": False,
+            "type": "system",
+            "subtype": "informational",
+            "level": "info",
+            "content": CALL_TITLE,
+            "uuid": str(uuid.uuid4()),
+            "timestamp": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            "cwd": str(self.project),
+            "sessionId": self.id,
+        }
+
+
+def move_sessions_here(folder: Path) -> None:
+    """Those of this chat that lie among Claude Code's own. One that a terminal has gone on with is copied."""
+    for trace in folder.glob(f"*{_TRACE}"):
+        if file := _among_claudes_own(trace.stem):
+            shutil.copyfile(file, trace.with_suffix(_MOVED))
+            trace.unlink(missing_ok=True)
+            _delete_if_ours(file)
 
 
 def delete_sessions(folder: Path) -> None:
-    """Those of the chat with this folder, but for any that the user has gone on with in a terminal."""
+    """Those of this chat that still lie among Claude Code's own."""
     for trace in folder.glob(f"*{_TRACE}"):
-        if (file := _file_of(trace.stem)) and not summarize("claude", str(file), file.stat().st_size, False):
-            file.unlink()
+        if file := _among_claudes_own(trace.stem):
+            _delete_if_ours(file)
 
 
-def _file_of(session_id: str) -> Path | None:
+def _delete_if_ours(file: Path) -> None:
+    if not summarize("claude", str(file), file.stat().st_size, False):
+        file.unlink()
+
+
+def _among_claudes_own(session_id: str) -> Path | None:
     return next(claude_home().glob(f"projects/*/{session_id}.jsonl"), None)
+
+
+def _fork(original: Path) -> list[Entry]:
+    try:
+        entries, _ = transcript.read(original, _LINKS)
+    except OSError as error:
+        raise not_forked(original, error) from error
+    if not any(transcript.messages(entries, "user")):
+        raise not_forked(original, "it has no messages")
+    return entries
+
+
+def _has_messages(file: Path) -> bool:
+    with contextlib.suppress(OSError), file.open("rb") as lines:
+        return any(b'"user"' in line for line in lines)
+    return False
+
+
+def _route_of(file: Path) -> str | None:
+    """That of its last request, if it tells."""
+    with contextlib.suppress(OSError):
+        data = file.read_bytes()
+        if named := _ROUTE.findall(data):
+            return str(named[-1].decode())
+        return next((name for sign, name in _CLOUD_MESSAGE_IDS.items() if sign in data), None)
+    return None

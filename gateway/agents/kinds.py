@@ -9,7 +9,7 @@ from pathlib import Path
 from gateway.agents.agent import Agent, AgentKind
 from gateway.agents.claude import Claude
 from gateway.agents.claude_install import claude_program, signed_in
-from gateway.agents.claude_session import ClaudeSession, delete_sessions
+from gateway.agents.claude_session import ClaudeSession, delete_sessions, move_sessions_here
 from gateway.agents.pi import Pi, PiSetup
 from gateway.errors import SpokenError, StartError
 
@@ -26,6 +26,13 @@ class Agents:
         if kind == "claude":
             return Claude(self.pi_setup, ClaudeSession(project, session_dir, session_id, fork_of))
         return Pi(self.pi_setup, project, session_dir, session_id, fork_of)
+
+    def keep(self, session_dirs: Path) -> None:
+        """Moves every chat's sessions out of reach of Claude Code's cleaning. It blocks."""
+        for session_dir in session_dirs.glob("*/"):
+            # It is tried again, and a failure is told, when the chat is next used.
+            with contextlib.suppress(OSError):
+                move_sessions_here(session_dir)
 
     def forget(self, session_dir: Path) -> None:
         """Deletes every session that the agents of this folder have had. It blocks."""

@@ -1,5 +1,6 @@
-"""What an agent has, and is told, when it only reads and when it may edit."""
+"""What an agent has, and is told, when it only reads, when it may edit, and when it has no project."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 _READING_TOOLS = (
@@ -19,11 +20,30 @@ with bash. Each change and each command is put to the caller, who decides on it,
 variables or substitutions: any other cannot be read out, and waits until they reach a screen.
 - Prefer the reading tools to commands, and edit to a command that changes a file.
 - When they refuse something, leave it undone and say so."""
+_NO_PROJECT = """\
+- This conversation began in the user's home folder or above it, which is no project. So you have its \
+history and no tools, whatever tools you had earlier: you cannot read or change files, save notes or run \
+commands, in edit mode either. If they ask for that, say so, and that they can switch to a project."""
+
+
+@dataclass(frozen=True)
+class Mode:
+    tools: tuple[str, ...]
+    system_prompt: str
+
+
+def of(project: Path, editing: bool) -> Mode:
+    if _holds_home(project):
+        return Mode((), _STYLE + _NO_PROJECT)
+    return Mode(tools(editing), _STYLE + (_EDITING if editing else _READING))
 
 
 def tools(editing: bool) -> tuple[str, ...]:
     return _READING_TOOLS + _EDITING_TOOLS if editing else _READING_TOOLS
 
 
-def system_prompt(editing: bool) -> str:
-    return _STYLE + (_EDITING if editing else _READING)
+def _holds_home(folder: Path) -> bool:
+    """By identity, since a link or a file system that ignores case gives a folder other names."""
+    home = Path.home()
+    holders = {home, *home.parents, *home.resolve().parents}
+    return any(holder.exists() and folder.samefile(holder) for holder in holders)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -12,15 +13,17 @@ from gateway.agents.dialogs import Dialogs
 from gateway.agents.failures import crashed, not_started, provider_failure, require_folder, stalled
 from gateway.agents.pi_models import PiModels, switch
 from gateway.agents.pi_rpc import PiRpc, Record, RpcError
-from gateway.agents.pi_session import PiSession
-from gateway.agents.pi_setup import COMMAND_TIMEOUT_S, PiSetup
+from gateway.agents.pi_session import History, PiSession
+from gateway.agents.pi_setup import BASE_URL_FLAGS, COMMAND_TIMEOUT_S, PiSetup
 from gateway.agents.pi_turn import PiTurn
-from gateway.agents.watchdog import Watchdog
+from gateway.agents.watchdog import Patience, Watchdog
 from gateway.errors import SpokenError
 
 __all__ = ["Pi", "PiSetup"]
 
 _ABORT_TIMEOUT_S = 3
+_ABORT_AGAIN_S = 0.02
+_WRITE_FAILED = re.compile(r"\bE(NOSPC|DQUOT|FBIG|IO)\b")
 
 
 class Pi:
@@ -33,7 +36,7 @@ class Pi:
         self._project = project
         self._session = PiSession(project, session_dir, session_id, fork_of)
         self._rpc: PiRpc | None = None
-        self._models = PiModels([], "", "off")
+        self._models = PiModels([], "", None, "off")
         self._editing = False
         self._starting = asyncio.Lock()
         self._steering = asyncio.Lock()
@@ -49,7 +52,7 @@ class Pi:
             await self.close()
             self._editing, ready = editing, False
             try:
-                ready = await self._spawn(await asyncio.to_thread(self._session.prepare))
+                ready = await self._spawn(*await asyncio.to_thread(self._session.prepare))
             except (OSError, RpcError) as error:
                 raise not_started(str(error)) from error
             finally:
@@ -70,15 +73,17 @@ class Pi:
             await self.close()
             raise
         begin = {"turn": request.turn, "afterTurn": request.after_turn, "heard": dict(request.heard)}
-        begin["tools"] = modes.tools(self._editing)
+        begin["tools"] = modes.of(self._project, self._editing).tools
         try:
             async with asyncio.timeout(COMMAND_TIMEOUT_S):
                 await rpc.command("prompt", message=f"/orderwire-turn {json.dumps(begin)}")
-                reasoning = await switch(rpc, model, thinking)
+                # pi raises "off" for a model that cannot stop thinking, but that one is then brief.
+                reasons = await switch(rpc, model, thinking)
+            patience = Patience(self._setup.stall_s, reasons, asked_for=thinking != "off")
             watchdog = Watchdog(self._setup.slow_s, self._setup.stall_s, emit)
             text = request.text
             while True:
-                turn = await self._run(rpc, text, Dialogs(rpc, request), watchdog, reasoning)
+                turn = await self._run(rpc, text, Dialogs(rpc, request, emit), watchdog, patience)
                 # Words that came just as the run ended are still queued.
                 async with asyncio.timeout(COMMAND_TIMEOUT_S), self._steering:
                     text = "\n".join((await rpc.command("clear_queue"))["steering"])
@@ -90,6 +95,9 @@ class Pi:
         except RpcError as error:
             raise (provider_failure if rpc.running else crashed)(str(error)) from error
         if turn.error:
+            if _WRITE_FAILED.search(turn.error):
+                # The session's file may be torn, and is mended when pi is next started.
+                await self.close()
             raise provider_failure(turn.error)
 
     async def steer(self, text: str) -> bool:
@@ -110,30 +118,30 @@ class Pi:
         file = self._session.file() or self._session.fork_of
         # Without `--tools`, pi would restore those of the call, which it does not have there.
         resume = ["--fork", str(file), "--tools", "read,bash,edit,write"] if file else []
-        return f"cd {shlex.quote(str(self._project))} && {shlex.join([*self._setup.command, *resume])}"
+        words = [*self._setup.command, *BASE_URL_FLAGS, *resume]
+        return f"cd {shlex.quote(str(self._project))} && {shlex.join(words)}"
 
     async def close(self) -> None:
         rpc, self._rpc = self._rpc, None
         if rpc:
             await rpc.close()
 
-    async def _spawn(self, file: Path | None) -> bool:
+    async def _spawn(self, file: Path, history: History) -> bool:
         flags = [*self._setup.model_flags(), "--session-dir", str(self._session.folder)]
-        flags += [] if file else ["--session-id", self._session.id]
         self._rpc = rpc = await self._setup.spawn(self._project, self._editing, flags, self._receive)
         async with asyncio.timeout(COMMAND_TIMEOUT_S):
-            self._models = await PiModels.of(rpc)
-            if file and self._models.names:
+            self._models = await PiModels.of(rpc, self._setup, history)
+            if self._models.names:
                 await rpc.command("switch_session", sessionPath=str(file))
             # Without the extension, `bash` would be pi's own, which asks nobody.
             if "orderwire-turn" not in [
                 own["name"] for own in (await rpc.command("get_commands"))["commands"]
             ]:
                 raise RpcError("pi did not load Orderwire's extension.")
-        return bool(self._models.names)
+        return not self._models.vacant
 
     async def _run(
-        self, rpc: PiRpc, text: str, dialogs: Dialogs, watchdog: Watchdog, reasoning: bool
+        self, rpc: PiRpc, text: str, dialogs: Dialogs, watchdog: Watchdog, patience: Patience
     ) -> PiTurn:
         turn, events = PiTurn(), asyncio.Queue[Record]()
         self._events = events
@@ -141,7 +149,8 @@ class Pi:
         prompting = asyncio.create_task(self._prompt(rpc, text))
         try:
             while not turn.settled:
-                event = await watchdog.next(events, bool(turn.jobs), reasoning or turn.reasoning)
+                event = await watchdog.next(events, bool(turn.jobs), patience.long or turn.reasoning)
+                patience.read(event)
                 if event["type"] in ("exit", "refused"):
                     raise RpcError(event["report"])
                 dialogs.take(event)
@@ -167,10 +176,13 @@ class Pi:
     async def _abort(self, rpc: PiRpc, prompting: asyncio.Task[None]) -> None:
         try:
             async with asyncio.timeout(_ABORT_TIMEOUT_S), self._steering:
-                # An abort that overtook its prompt would find nothing to stop.
-                await prompting
-                await rpc.command("clear_queue")
-                await rpc.command("abort")
+                # An abort that overtakes its prompt finds nothing to stop. But to wait for the prompt would
+                # be to wait for the compaction before it.
+                accepted = False
+                while not accepted:
+                    accepted = bool((await asyncio.wait([prompting], timeout=_ABORT_AGAIN_S))[0])
+                    await rpc.command("clear_queue")
+                    await rpc.command("abort")
         except (RpcError, TimeoutError):
             await self.close()
 

@@ -1,4 +1,4 @@
-"""How pi is started: with our extension and nothing else."""
+"""How pi is started: with our extensions and nothing else."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,12 +11,14 @@ from gateway.agents.watchdog import SLOW_S, STALL_S
 from gateway.bundled import PI_EXTENSION
 
 COMMAND_TIMEOUT_S = 30
+BASE_URL_FLAGS = ("--extension", str(PI_EXTENSION / "base-urls.ts"))
 
 # The extension reads the project's AGENTS.md itself, since pi would follow a symlink to a secret.
 _FLAGS = [
     *("--mode", "rpc", "--offline", "--no-approve", "--no-context-files"),
     *("--no-extensions", "--no-mcp", "--no-skills", "--no-prompt-templates", "--no-themes"),
     *("--extension", str(PI_EXTENSION / "index.ts")),
+    *BASE_URL_FLAGS,
 ]
 
 
@@ -31,9 +33,11 @@ class PiSetup:
     async def spawn(
         self, project: Path, editing: bool, flags: Sequence[str], on_event: Callable[[Record], None]
     ) -> PiRpc:
+        mode = modes.of(project, editing)
         # `--tools` is the fence: with `--no-builtin-tools` alone, a rollback brings the shell back.
-        mode = ["--tools", ",".join(modes.tools(editing)), "--system-prompt", modes.system_prompt(editing)]
-        return await PiRpc.spawn([*self.command, *_FLAGS, *mode, *flags], project, on_event, leashed=editing)
+        tools = ["--tools", ",".join(mode.tools)] if mode.tools else ["--no-tools"]
+        command = [*self.command, *_FLAGS, *tools, "--system-prompt", mode.system_prompt, *flags]
+        return await PiRpc.spawn(command, project, on_event, leashed=editing)
 
     def model_flags(self) -> list[str]:
         flags = ["--model", self.model] if self.model else []

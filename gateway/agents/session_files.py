@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from gateway.agents.agent import AgentKind
 
-# Claude Code keeps the sessions of our chats among the user's own, under this name.
+# The name of our chats' Claude Code sessions. A fork in a terminal inherits it.
 CALL_TITLE = "Orderwire call"
 
 _HEAD_BYTES = (2**13, 2**15, 2**17, 2**21)

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import json
 import os
 import time
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gateway.agents.agent import AgentKind
-from gateway.agents.homes import claude_home, pi_home
+from gateway.agents.homes import claude_home, pi_home, settings_in
 from gateway.agents.session_files import last_reply_in, summarize
 
 # Neither agent locks its file. One left in mid-turn for longer than this was more likely killed.
@@ -128,9 +127,8 @@ def _files() -> list[_File]:
 
 def _pi_session_dirs() -> list[str]:
     """Where pi has been told to keep all its sessions instead (its docs/settings.md)."""
-    named = [os.environ.get("PI_CODING_AGENT_SESSION_DIR")]
-    with contextlib.suppress(OSError, ValueError, AttributeError):
-        named.append(json.loads((pi_home() / "settings.json").read_bytes()).get("sessionDir"))
+    settings = settings_in(pi_home() / "settings.json")
+    named = [os.environ.get("PI_CODING_AGENT_SESSION_DIR"), settings.get("sessionDir")]
     folders = (Path(name).expanduser() for name in named if isinstance(name, str))
     return [str(folder) for folder in folders if folder.is_absolute()]
 

@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from gateway.agents.agent import AgentEvent, Notice
 from gateway.agents.failures import stalled
+from gateway.agents.pi_rpc import Record
 
 Event = TypeVar("Event")
 
@@ -44,3 +46,23 @@ class Watchdog:
                 return await events.get()
         except TimeoutError:
             raise stalled() from None
+
+
+class Patience:
+    """Tells from pi's events for one turn whether a silence may be a model that reasons without a word."""
+
+    def __init__(self, stall_s: float, reasons: bool, asked_for: bool) -> None:
+        self._stall_s, self._reasons, self._asked_for = stall_s, reasons, asked_for
+        self._just_opened = False
+        self._progress_at = time.monotonic()
+
+    @property
+    def long(self) -> bool:
+        # pi tries a dead connection again, and each try must not be given the long wait anew.
+        fresh = time.monotonic() - self._progress_at < self._stall_s
+        return self._reasons and fresh and (self._asked_for or self._just_opened)
+
+    def read(self, event: Record) -> None:
+        self._just_opened = event["type"] == "message_start" and event["message"]["role"] == "assistant"
+        if event["type"] in ("message_update", "tool_execution_end", "compaction_end"):
+            self._progress_at = time.monotonic()
