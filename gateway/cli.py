@@ -157,6 +157,31 @@ def doctor() -> None:
         sys.exit(0 if command.doctor(load_settings()) else 1)
 
 
+devices = typer.Typer()
+app.add_typer(devices, name="devices")
+
+
+@devices.callback(invoke_without_command=True)
+def list_devices(context: typer.Context) -> None:
+    """List the signed-in devices, or sign one out."""
+    from gateway.phone import devices_command
+    from gateway.settings import load_settings
+
+    if not context.invoked_subcommand:
+        with _plain_errors():
+            devices_command.list_devices(load_settings())
+
+
+@devices.command()
+def remove(device_id: Annotated[str, typer.Argument(metavar="ID", help="As the list shows it.")]) -> None:
+    """Sign a device out, and end its calls."""
+    from gateway.phone import devices_command
+    from gateway.settings import load_settings
+
+    with _plain_errors():
+        devices_command.remove_device(load_settings(), device_id)
+
+
 service = typer.Typer(help="Have systemd or launchd keep the gateway running.", no_args_is_help=True)
 app.add_typer(service, name="service")
 

@@ -44,7 +44,7 @@ class Client:
     def running(self) -> bool:
         """After a crash the address stays behind, and another program may have taken the port."""
         with contextlib.suppress(StartError):
-            return self._exchange("GET", "/healthz", None, {}, 2).status == 200 and self._folder_is_claimed()
+            return self._exchange("GET", "/healthz", None, {}, 2).status == 200 and self.folder_is_claimed()
         return False
 
     def request(self, method: str, path: str, json: object = None) -> Any:
@@ -53,8 +53,13 @@ class Client:
 
     def send(self, method: str, path: str, body: bytes | None, content_type: str) -> Response:
         if not self.running():
+            if self.folder_is_claimed():
+                raise StartError("The gateway is starting, or does not answer. Try again, or restart it.")
             raise StartError("The gateway is not running. Start it with `orderwire`.")
-        headers = {"Authorization": f"Bearer {self._token()}", "Content-Type": content_type}
+        headers = {
+            "Authorization": f"Bearer {state.main_token(self._settings)}",
+            "Content-Type": content_type,
+        }
         response = self._exchange(method, path, body, headers, 120)
         if response.status == 401:
             raise StartError("The running gateway has another token. Set the same VOICE_AUTH_TOKEN here.")
@@ -86,7 +91,7 @@ class Client:
         give_up_at = time.monotonic() + _START_LIMIT_S
         while not self.running():
             # Ours also ends when another one, still loading, has the folder.
-            if process.poll() is not None and not self._folder_is_claimed():
+            if process.poll() is not None and not self.folder_is_claimed():
                 last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise StartError(f"The gateway did not start. {last_line.removeprefix('orderwire: ')}")
             if time.monotonic() > give_up_at:
@@ -95,13 +100,14 @@ class Client:
 
     def link(self, fragment: str = "") -> str:
         """The page's address. The token is in it only on a terminal, so that it reaches no log."""
-        parts = [fragment, f"token={quote(self._token(), safe='')}" if sys.stdout.isatty() else ""]
+        token = quote(state.main_token(self._settings), safe="")
+        parts = [fragment, f"token={token}" if sys.stdout.isatty() else ""]
         return f"{self.url}/#{'&'.join(filter(None, parts))}".removesuffix("#")
 
-    def _token(self) -> str:
-        return self._settings.voice_auth_token or state.stored_token(self._folder)
-
-    def _folder_is_claimed(self) -> bool:
+    def folder_is_claimed(self) -> bool:
+        """Whether a gateway has the state folder, even one that does not answer yet."""
+        if not self._folder.is_dir():
+            return False
         try:
             with FileLock(self._folder / "lock", timeout=0):
                 return False

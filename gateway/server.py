@@ -19,13 +19,15 @@ from gateway.agents.sessions import Sessions
 from gateway.api import audio as audio_api
 from gateway.api import calls as calls_api
 from gateway.api import chats as chats_api
+from gateway.api import devices as devices_api
 from gateway.api import page as page_api
-from gateway.api import pairing as pairing_api
+from gateway.api import reach as reach_api
 from gateway.api import sessions as sessions_api
 from gateway.api import talk as talk_api
 from gateway.api import voices as voices_api
 from gateway.api.app import create_app
 from gateway.api.guard import Guard
+from gateway.api.tokens import Tokens
 from gateway.awake import keep_awake
 from gateway.call.call import Call
 from gateway.call.models import Models
@@ -41,6 +43,7 @@ from gateway.floor.manners import Manners
 from gateway.http_server import HttpServer, listen
 from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, load_models
 from gateway.phone.codes import Codes
+from gateway.phone.devices import Devices
 from gateway.phone.reach import Reach, loopback_for
 from gateway.settings import Settings, load_settings, words_file
 from gateway.sip import api as sip_api
@@ -85,7 +88,8 @@ async def _serve(
     has_model: bool,
 ) -> None:
     folder, sessions = settings.voice_state_dir, Sessions()
-    token = settings.voice_auth_token or state.stored_token(folder)
+    token = state.main_token(settings)
+    devices = Devices(folder, token)
     manners = Manners(settings.voice_patience, settings.voice_name)
     office = Office(chats, manners, sessions, words_file(), lambda: exchange.can_ring)
 
@@ -111,10 +115,11 @@ async def _serve(
         voices_api.router(models.voices, talk),
         calls_api.router(switchboard, chats, lambda: reach.network),
         sip_api.router(exchange, chats),
-        pairing_api.router(reach, Codes(folder), token),
+        reach_api.router(reach),
+        devices_api.router(devices, Codes(folder, token), reach, switchboard),
     )
     hosts = {"localhost", settings.voice_host}
-    http = HttpServer(Guard(app, token, hosts, lambda: reach.settings.voice_public_url))
+    http = HttpServer(Guard(app, Tokens(token, devices), hosts, lambda: reach.settings.voice_public_url))
     listen(listener)
     # A full collection of all that the imports made would stall the frames for tens of milliseconds.
     gc.freeze()

@@ -21,6 +21,9 @@ from gateway.phone.settings import PhoneSettings
 from gateway.sip.settings import SipSettings
 from gateway.speech.choice import GOOGLE_NAME
 
+# With fewer characters, even the few guesses that the gateway answers could find it.
+SHORTEST_TOKEN = 8
+
 
 def _folders(value: Any) -> Any:
     listed = value.split(os.pathsep) if isinstance(value, str) else value
@@ -38,7 +41,9 @@ class Settings(PhoneSettings, SipSettings):
 
     voice_host: str = "127.0.0.1"
     voice_port: int = Field(default=31552, ge=0, le=65535)
-    voice_auth_token: str | None = Field(default=None, pattern=r"^[!-~]+$", repr=False)
+    voice_auth_token: str | None = Field(
+        default=None, pattern=r"^[!-~]+$", min_length=SHORTEST_TOKEN, repr=False
+    )
     voice_state_dir: Annotated[Path, AfterValidator(_absolute)] = Field(
         default_factory=lambda: user_data_path("orderwire")
     )
@@ -72,7 +77,7 @@ _FORMS = {
     "VOICE_NAME": "Give one or two words that can be said aloud",
     "VOICE_STUN_URL": "Write it like stun:HOST:3478",
     "VOICE_PIPER_VOICE": "Write it like en_US-john-medium",
-    "VOICE_AUTH_TOKEN": "use only ASCII letters, digits and punctuation",
+    "VOICE_AUTH_TOKEN": f"use {SHORTEST_TOKEN} or more ASCII letters, digits and punctuation marks",
     "GOOGLE_TTS_VOICE": "Write it like en-US-Chirp3-HD-Charon",
     "WHISPER_COMPUTE": "Give one of CTranslate2's types, such as int8, float16 or float32",
 }

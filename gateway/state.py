@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gateway.errors import StartError
+from gateway.settings import SHORTEST_TOKEN, Settings
 
 
 @contextlib.contextmanager
@@ -36,11 +37,22 @@ def claim(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def stored_token(folder: Path) -> str:
-    file = folder / "token"
-    file.touch(mode=0o600)
-    file.chmod(0o600)
-    if not (token := file.read_text("utf-8-sig").strip()):
-        token = secrets.token_urlsafe(32)
-        file.write_text(f"{token}\n")
+def main_token(settings: Settings) -> str:
+    """VOICE_AUTH_TOKEN, or else the one in the state folder, which is made if need be."""
+    if settings.voice_auth_token:
+        return settings.voice_auth_token
+    file = settings.voice_state_dir / "token"
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        file.chmod(0o600)
+        if not (token := file.read_text("utf-8-sig").strip()):
+            token = secrets.token_urlsafe(32)
+            file.write_text(f"{token}\n")
+    except OSError as error:
+        raise StartError(f"VOICE_STATE_DIR: cannot use {file}: {error.strerror}.") from error
+    if len(token) < SHORTEST_TOKEN:
+        raise StartError(
+            f"The token in {file} has under {SHORTEST_TOKEN} characters. Delete the file to get a new one."
+        )
     return token

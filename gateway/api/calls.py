@@ -8,11 +8,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request, Response, WebSocket, WebSocketDisconnect, status
 
 from gateway.api.chats import find_chat
+from gateway.api.guard import Sender
 from gateway.api.shapes import Ok
 from gateway.call.switchboard import SHUTTING_DOWN, Switchboard
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
 from gateway.chats.projects import NO_PROJECTS
+from gateway.phone.devices import Device
 from signaling.line import Line
 from signaling.network import Network
 from signaling.webrtc import BadOfferError, WebRtcLine
@@ -50,8 +52,11 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
         latest = chat.call_state
         return bool(chat.calls and latest and (latest.call, caller) not in placed)
 
-    def connect(line: Line, chat: Chat, caller: str) -> str | None:
-        if call_id := switchboard.connect(line, chat):
+    def connect(line: Line, chat: Chat, caller: str, device: Device | None) -> str | None:
+        # It may have been signed out while its line was being set up.
+        if device and device.signed_out:
+            return None
+        if call_id := switchboard.connect(line, chat, device.id if device else None):
             placed.append((call_id, caller))
         return call_id
 
@@ -65,7 +70,7 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
 
     @routes.post("/calls", status_code=201, response_class=_Sdp, **_PLACING)
     async def place_call(
-        request: Request, chat: str = "", caller: _Caller = "", redial: _Redial = False
+        request: Request, sender: Sender, chat: str = "", caller: _Caller = "", redial: _Redial = False
     ) -> _Sdp:
         """Answers a complete SDP offer. Without `chat`, it calls the most recent one."""
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _SDP:
@@ -77,7 +82,7 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
         line, call_id = WebRtcLine(network()), None
         try:
             answer = await line.answer(offer)
-            call_id = connect(line, called, caller)
+            call_id = connect(line, called, caller, sender)
         except BadOfferError as error:
             raise HTTPException(400, str(error)) from error
         finally:
@@ -90,6 +95,7 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
     @routes.websocket("/calls/socket")
     async def place_call_by_socket(
         socket: WebSocket,
+        sender: Sender,
         rate: Annotated[int, Query(ge=8000, le=384_000)],
         chat: str = "",
         caller: _Caller = "",
@@ -100,7 +106,7 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
         if redial and taken_from(caller, called):
             await socket.close(_WS_TAKEN, _TAKEN)
             return
-        if connected := connect(line, called, caller):
+        if connected := connect(line, called, caller, sender):
             with contextlib.suppress(WebSocketDisconnect):
                 await socket.send_json({"call": connected})
             await line.carry()

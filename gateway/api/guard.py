@@ -2,14 +2,19 @@
 
 import contextlib
 import ipaddress
-import secrets
 from collections.abc import Callable, Collection
+from typing import Annotated
 from urllib.parse import urlsplit
 
+from fastapi import Depends
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from gateway.api.tokens import Tokens, unauthorized
+from gateway.phone.devices import Device
 
 # A browser's offer is about 2 kB.
 MAX_BODY_BYTES = 256 * 1024
@@ -51,16 +56,32 @@ def _too_large(scope: Scope) -> str:
     return f"The request's body is over the limit of {_body_limit(scope)} bytes."
 
 
+def _refusal(error: HTTPException) -> JSONResponse:
+    return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+
+
+async def _sender(connection: HTTPConnection) -> Device | None:
+    return connection.scope.get("device")
+
+
+# For a route: the device that sent the request, or None for the main token.
+Sender = Annotated[Device | None, Depends(_sender)]
+
+
+class _SignedOut(Exception):
+    """Ends a response that was under way when its device was signed out."""
+
+
 class Guard:
     def __init__(
         self,
         app: ASGIApp,
-        token: str,
+        tokens: Tokens,
         host_names: Collection[str],
         public_url: Callable[[], str | None] = lambda: None,
     ) -> None:
         self._public_url = public_url
-        self._app, self._token, self._host_names = app, token.encode(), {name.lower() for name in host_names}
+        self._app, self._tokens, self._host_names = app, tokens, {name.lower() for name in host_names}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         received = 0
@@ -80,33 +101,63 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        await (self._refusal(scope) or self._app)(scope, receive_within_limit, send_with_headers)
+        try:
+            device = scope["device"] = await self._admit(scope)
+        except HTTPException as error:
+            await _refusal(error)(scope, receive, send_with_headers)
+            return
+        # A WebSocket ends with its call. A device that deletes itself is owed the answer.
+        if device and scope["type"] == "http" and scope["method"] != "DELETE":
+            await self._serve_while_signed_in(device, scope, receive_within_limit, send_with_headers)
+        else:
+            await self._app(scope, receive_within_limit, send_with_headers)
 
-    def _refusal(self, scope: Scope) -> JSONResponse | None:
+    async def _admit(self, scope: Scope) -> Device | None:
+        """The device that sent the request, if one did. Raises HTTPException."""
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         if not self._is_ours(host):
             detail = "This gateway does not answer to that Host. Use its address, or run `orderwire phone`."
-            return JSONResponse({"detail": detail}, 403)
+            raise HTTPException(403, detail)
         # A proxy may put our own address in Host.
         origins = (f"http://{host}", f"https://{host}", self._public_url())
         if headers.get("origin", origins[0]).lower() not in origins:
-            return JSONResponse({"detail": "Requests from another site's pages are refused."}, 403)
-        if scope["path"].startswith("/api") and not self._has_token(headers, scope.get("subprotocols", [])):
-            detail = "The token is missing or wrong. Open the link that `orderwire` prints."
-            return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+            raise HTTPException(403, "Requests from another site's pages are refused.")
+        device = await self._tokens.check(scope) if scope["path"].startswith("/api") else None
         # The HTTP parser has checked that it is a number.
         if int(headers.get("content-length", 0)) > _body_limit(scope):
-            return JSONResponse({"detail": _too_large(scope)}, 413)
-        return None
+            raise HTTPException(413, _too_large(scope))
+        return device
 
-    def _has_token(self, headers: Headers, protocols: list[str]) -> bool:
-        """A page cannot set a WebSocket's headers, so it offers the token as a protocol."""
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return secrets.compare_digest(token.strip().encode(), self._token)
-        expected = f"token.{self._token.hex()}".encode()
-        return any(secrets.compare_digest(protocol.encode(), expected) for protocol in protocols)
+    async def _serve_while_signed_in(
+        self, device: Device, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        """Once the device is signed out, no more of its upload is taken, and no more is sent to it.
+
+        The route is not cancelled, since that could leave a change half made.
+        """
+        started = False
+
+        async def receive_from_device() -> Message:
+            message = await receive()
+            if device.signed_out and message["type"] == "http.request":
+                raise unauthorized()
+            return message
+
+        async def send_to_device(message: Message) -> None:
+            nonlocal started
+            if device.signed_out:
+                raise _SignedOut
+            started = True
+            await send(message)
+
+        try:
+            await self._app(scope, receive_from_device, send_to_device)
+        except _SignedOut:
+            if started:
+                await send({"type": "http.response.body"})
+            else:
+                await _refusal(unauthorized())(scope, receive, send)
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point a name of its own at us (DNS rebinding), but not an address."""

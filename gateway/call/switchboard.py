@@ -21,6 +21,8 @@ class Switchboard:
     def __init__(self, new_call: Callable[[Line, Chat], Call], max_calls: int) -> None:
         self._new_call, self._max_calls = new_call, max_calls
         self._calls: dict[str, Call] = {}
+        # For each call, the id of the signed-in device that placed it, if one did.
+        self._device_ids: dict[str, str | None] = {}
         self._tasks = asyncio.TaskGroup()
         self.closed = False
 
@@ -42,12 +44,12 @@ class Switchboard:
         redial = any(call.chat is chat for call in calls)
         return not self.closed and len(calls) < self._max_calls * (2 if redial else 1)
 
-    def connect(self, line: Line, chat: Chat) -> str | None:
+    def connect(self, line: Line, chat: Chat, device_id: str | None = None) -> str | None:
         """The call's id, or None when every line is taken. It takes the chat over from any older call."""
         if not self.has_room(chat):
             return None
         call = self._new_call(line, chat)
-        self._calls[call.id] = call
+        self._calls[call.id], self._device_ids[call.id] = call, device_id
         self._tasks.create_task(self._run(call))
         return call.id
 
@@ -57,6 +59,10 @@ class Switchboard:
             await call.line.hang_up()
         return bool(call)
 
+    async def hang_up_device(self, device_id: str) -> None:
+        placed = [call_id for call_id, placed_by in self._device_ids.items() if placed_by == device_id]
+        await asyncio.gather(*map(self.hang_up, placed))
+
     async def _run(self, call: Call) -> None:
         log.info("A call began (%d open)", len(self._calls))
         try:
@@ -64,7 +70,7 @@ class Switchboard:
         except Exception:
             log.exception("A call hit a fault")
         finally:
-            del self._calls[call.id]
+            del self._calls[call.id], self._device_ids[call.id]
             log.info("A call ended (%d open)", len(self._calls))
             asyncio.get_running_loop().call_later(_TIDY_AFTER_S, self._tidy)
 

@@ -18,6 +18,7 @@ from gateway.phone.reach import loopback_for
 from gateway.phone.settings import PhoneSettings
 from gateway.settings import Settings, load_settings
 from gateway.settings import config_file as user_config
+from gateway.state import main_token
 
 _OPTIONS = {"voice_public_url": "--url", "voice_media_address": "--media-address", "voice_tls_cert": "--cert"}
 
@@ -43,7 +44,7 @@ def phone(url: str | None, media: list[str], cert: Path | None, key: Path | None
         print("Orderwire is not running. Start it with `orderwire` before you scan.")
     elif in_effect["public_url"] != settings.voice_public_url:
         print("The running Orderwire has other settings. Restart it before you scan.")
-    _show_code(settings.voice_public_url, codes.Codes(settings.voice_state_dir).new())
+    _show_code(settings.voice_public_url, codes.Codes(settings.voice_state_dir, main_token(settings)).new())
 
 
 def _wanted(

@@ -60,6 +60,12 @@ def _pin(text: str) -> str:
     return text
 
 
+def _password(text: str) -> str:
+    if len(text) < 8:
+        raise ValueError("Give eight characters or more")
+    return text
+
+
 def _name(text: str) -> str:
     if not re.fullmatch(r"[!-~]+", text):
         raise ValueError("Use only ASCII letters, digits and punctuation")
@@ -74,7 +80,7 @@ _Listeners = list[Annotated[Listener, BeforeValidator(_listener)]]
 class SipSettings(BaseModel):
     voice_sip_listen: Annotated[_Listeners, BeforeValidator(_listed)] = []
     voice_sip_user: _Name | None = None
-    voice_sip_password: str | None = Field(default=None, repr=False)
+    voice_sip_password: Annotated[str, AfterValidator(_password)] | None = Field(default=None, repr=False)
     # Not shown, in case a password was written into it.
     voice_sip_trunk: Annotated[str, AfterValidator(_uri)] | None = Field(default=None, repr=False)
     voice_sip_trunk_user: _Name | None = None

@@ -22,9 +22,10 @@ def test_the_environment_wins_over_the_file_unless_it_is_empty(file, monkeypatch
 
 def test_a_file_as_people_save_it(file, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    file.write_text('\ufeffvoice_port = " 8080 "\r\nDEVELOPER_DIR = ["~"]\r\nVOICE_AUTH_TOKEN = 123456\r\n')
+    file.write_text('\ufeffvoice_port = " 8080 "\r\nDEVELOPER_DIR = ["~"]\r\nVOICE_AUTH_TOKEN = 12345678\r\n')
     loaded = load_settings()
-    assert (loaded.voice_port, loaded.developer_dir, loaded.voice_auth_token) == (8080, [tmp_path], "123456")
+    assert (loaded.voice_port, loaded.developer_dir) == (8080, [tmp_path])
+    assert loaded.voice_auth_token == "12345678"
 
 
 @pytest.mark.parametrize(
@@ -35,8 +36,10 @@ def test_a_file_as_people_save_it(file, tmp_path, monkeypatch):
         ('DEVELOPER_DIR = "/no/such"', "DEVELOPER_DIR: /no/such is not valid"),
         (
             'VOICE_AUTH_TOKEN = "my secret"',
-            "^VOICE_AUTH_TOKEN: use only ASCII letters, digits and punctuation.$",
+            "^VOICE_AUTH_TOKEN: use 8 or more ASCII letters, digits and punctuation marks.$",
         ),
+        ('VOICE_AUTH_TOKEN = "1234567"', "^VOICE_AUTH_TOKEN: use 8 or more"),
+        ('VOICE_SIP_PASSWORD = "1234567"', "^VOICE_SIP_PASSWORD: Give eight characters or more.$"),
         ("VOICE_PROT = 1", "VOICE_PROT is not a setting. Did you mean VOICE_PORT"),
         ("VOICE_HOST = localhost", "line 1"),
     ],

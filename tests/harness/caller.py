@@ -169,10 +169,10 @@ class Caller:
 
 @contextlib.asynccontextmanager
 async def dial(
-    url: str, chat: str = "", codec: str = "opus", room: Room | None = None
+    url: str, chat: str = "", codec: str = "opus", room: Room | None = None, token: str = TOKEN
 ) -> AsyncIterator[Caller]:
     caller = Caller(codec, room)
-    headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/sdp"}
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/sdp"}
     try:
         async with httpx.AsyncClient(base_url=url, headers=headers, trust_env=False, timeout=60) as http:
             answer = await http.post("/api/calls", params={"chat": chat}, content=await caller.offer())

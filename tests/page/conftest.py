@@ -1,4 +1,4 @@
-"""The tests share one gateway and one browser for each machine. Each test starts with no chats."""
+"""The tests share one gateway and one browser for each machine. Each test starts with no chats or devices."""
 
 import contextlib
 import shutil
@@ -40,6 +40,8 @@ def desk(shared_desk):
         desk.start()
     for chat in desk.http.get("/api/chats").json()["chats"]:
         desk.http.delete(f"/api/chats/{chat['id']}")
+    for device in desk.devices():
+        desk.http.delete(f"/api/devices/{device['id']}")
     for folder in [*(desk.home / "projects").iterdir(), desk.home / "pi/sessions"]:
         shutil.rmtree(folder, ignore_errors=True)
     desk.configure("")
@@ -75,13 +77,14 @@ def browser(desk_browser):
 
 @pytest.fixture
 def new_tab(desk, browser):
-    """A tab in a new profile. An error in its console fails the test."""
+    """A tab in a new profile, or `beside` another in its profile. An error in its console fails the test."""
     tabs = []
     browser.will_say()
     with contextlib.ExitStack() as profiles:
 
-        def new(**options):
-            tabs.append(Tab(profiles.enter_context(browser.profile(**CHEAP | options)).new_page()))
+        def new(beside=None, **options):
+            profile = beside.page.context if beside else profiles.enter_context(browser.profile(**CHEAP | options))
+            tabs.append(Tab(profile.new_page()))
             return tabs[-1]
 
         yield new

@@ -109,6 +109,9 @@ class Desk:
     def about(self, chat: str) -> dict[str, Any]:
         return dict(self.http.get(f"/api/chats/{chat}").raise_for_status().json())
 
+    def devices(self) -> list[dict[str, Any]]:
+        return list(self.http.get("/api/devices").raise_for_status().json()["devices"])
+
     def ask(self, chat: str, text: str) -> None:
         """As another client does."""
         self.http.post("/api/talk", data={"chat_id": chat, "text": text, "wait": "false"}).raise_for_status()

@@ -17,6 +17,7 @@ from gateway.phone.codes import LIFETIME_S, Codes
 from gateway.phone.command import phone
 from gateway.settings import config_file as user_config
 from gateway.settings import load_settings
+from gateway.state import main_token
 from tests.page.certificate import make_certificate
 
 URL = "https://desk.example"
@@ -73,7 +74,8 @@ def test_tailscale_is_set_up_beside_what_it_serves(tmp_path, capsys, already, po
     url = f"https://desk.tail.ts.net:{port}".removesuffix(":443")
     assert load_settings().voice_public_url == url
     assert load_settings().voice_media_address == STATUS["Self"]["TailscaleIPs"]
-    assert Codes(tmp_path / "state").redeem(re.search(rf"{url}/#pair=(\S+)", capsys.readouterr().out)[1])
+    codes = Codes(tmp_path / "state", main_token(load_settings()))
+    assert codes.redeem(re.search(rf"{url}/#pair=(\S+)", capsys.readouterr().out)[1])
 
 
 def test_the_users_file_is_kept_with_its_link_and_mode(config, tmp_path):
@@ -149,7 +151,7 @@ def test_a_wrong_setting_is_named(monkeypatch, name, value):
 
 
 def test_a_code_works_once_and_not_for_long(tmp_path):
-    codes = Codes(tmp_path)
+    codes = Codes(tmp_path, "the main token")
     old = codes.new()
     os.utime(next((tmp_path / "pairing").iterdir()), (time.time() - LIFETIME_S - 1,) * 2)
     assert not codes.redeem(old)
