@@ -1,15 +1,13 @@
 /** Requests to the gateway, signed with the stored token. Their errors are fit to show. */
 
+import { token } from "./credentials.js";
 import { app, update } from "./state.js";
 import { backoffMs, pause } from "./timers.js";
 
-export const TOKEN = "orderwire-token";
 // On a dead mobile link a request neither fails nor ends.
 const REQUEST_LIMIT_MS = 20_000;
 // The gateway writes to an idle stream every second.
 const STREAM_QUIET_LIMIT_MS = 8000;
-
-export const token = () => localStorage.getItem(TOKEN) ?? "";
 
 export class Unreachable extends Error {
   message = "Orderwire does not answer. Check that it is running, and that this device can reach it.";
@@ -34,10 +32,11 @@ function linkIs(link) {
 /**
  * @param {string} path
  * @param {RequestInit & {headers?: Record<string, string>}} [options]
+ * @param {string} [bearer] The token to send.
  */
-export async function request(path, options = {}) {
+export async function request(path, options = {}, bearer = token()) {
   const signal = options.signal ?? AbortSignal.timeout(REQUEST_LIMIT_MS);
-  const headers = { ...options.headers, Authorization: `Bearer ${token()}` };
+  const headers = { ...options.headers, Authorization: `Bearer ${bearer}` };
   // By way of its cache, Firefox would make a second stream of one address wait for the first to end.
   const response = await fetch(path, { ...options, headers, signal, cache: "no-store" }).catch((error) => {
     if (signal.aborted && signal.reason.name !== "TimeoutError") throw error;
@@ -48,7 +47,8 @@ export async function request(path, options = {}) {
     linkIs("down");
     throw new Unreachable();
   }
-  linkIs(response.status === 401 ? "signed-out" : "up");
+  // The stored token may be a new one by now.
+  linkIs(response.status === 401 && bearer === token() ? "signed-out" : "up");
   if (!response.ok) throw new Refused(response.status, detail ?? `The request failed with status ${response.status}.`);
   return response;
 }

@@ -3,11 +3,13 @@
 import "./call/headset.js";
 import { loadChats, restoreChat } from "./chats/active.js";
 import "./chats/list.js";
+import "./double-tap.js";
 import "./drive.js";
 import { report } from "./notice.js";
 import { go } from "./screens.js";
 import "./settings/form.js";
-import "./settings/device.js";
+import "./settings/devices.js";
+import "./settings/microphone.js";
 import { offerSignIn, openLink } from "./sign-in.js";
 import { checkSecure } from "./sound/microphone.js";
 import { app } from "./state.js";

@@ -1,4 +1,15 @@
-/** Waiting that a signal can end. */
+/** Time: waiting that a signal can end, and how long ago something was. */
+
+/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
+const UNITS = [["year", 31_557_600], ["month", 2_629_800], ["week", 604_800], ["day", 86_400], ["hour", 3600], ["minute", 60]];
+const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto", style: "narrow" });
+
+/** @param {number} unixSeconds */
+export function ago(unixSeconds) {
+  const seconds = Date.now() / 1000 - unixSeconds;
+  const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? [];
+  return unit && size ? relative.format(-Math.floor(seconds / size), unit) : "now";
+}
 
 /**
  * Ends early on `signal`, and when the network comes back.

@@ -57,6 +57,14 @@ interface Approval {
   ordinary: boolean;
   decision: "approved" | "refused" | "lapsed" | null;
   by: string | null;
+  /** Why the change was not made, although it was approved. */
+  failure: string;
+}
+
+interface Device {
+  id: string;
+  name: string;
+  last_seen: number;
 }
 
 interface Turn {
@@ -110,6 +118,8 @@ interface Message {
   id: string;
   chatId: string;
   madeAt: number;
+  /** The sign-in under which the user asked for it to be sent. */
+  signInId?: string;
   text?: string;
   audio?: { bytes: ArrayBuffer; type: string; seconds: number };
   /** Why it waits for the user's word instead of being sent. */

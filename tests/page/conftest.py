@@ -83,7 +83,9 @@ def new_tab(desk, browser):
     with contextlib.ExitStack() as profiles:
 
         def new(beside=None, **options):
-            profile = beside.page.context if beside else profiles.enter_context(browser.profile(**CHEAP | options))
+            profile = (
+                beside.page.context if beside else profiles.enter_context(browser.profile(**CHEAP | options))
+            )
             tabs.append(Tab(profile.new_page()))
             return tabs[-1]
 

@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 from gateway.agents.agent import ToolUsed
 from gateway.agents.pi_install import NPM
 from gateway.cache import cached
-from gateway.chats.store import State, Turn
+from gateway.chats.store import Approval, State, Turn
 from tests.harness.scripted_model import Answer
 from tests.page.desk import eventually
 
@@ -117,9 +117,12 @@ def test_every_kind_of_turn(desk, tab, look):
     chat = desk.chat()
     steps = [ToolUsed("grep_search", "retry"), ToolUsed("read_file", "billing/invoices.py")]
     failure = "The model's provider says that we are sending too much."
+    unmade = Approval("1", "edit", "retry.py", None, "-DELAY_S = 2\n+DELAY_S = 3", True, "approved", "page")
+    unmade.failure = "The disk is full."
     desk.store(
         Turn(chat, "Who calls it?", State.DONE, reply=SURVEY, tools=steps, audio_degraded=True),
         Turn(chat, "And then delete the", State.UNFINISHED),
+        Turn(chat, "Raise the delay.", State.DONE, reply="I could not save it.", approvals=[unmade]),
         Turn(chat, "Is that safe?", State.FAILED, reply=failure, detail="429 rate_limit_error"),
         Turn(
             chat,
@@ -130,6 +133,7 @@ def test_every_kind_of_turn(desk, tab, look):
         ),
     )
     tab.open()
+    expect(tab.log.locator(".decided summary")).to_have_text("Not maderetry.pyThe disk is full.")
     tab.page.get_by_text("Show why").click()
     look("turns", wide=True)
     tab.page.get_by_text("2 steps").click()
@@ -165,14 +169,16 @@ def test_work_chats_and_settings(desk, tab, look):
     desk.ask(chat, "Cap the delay at a minute.")
     desk.ask(chat, "Then run the tests.")
     tab.open()
-    expect(tab.button("Approve")).to_be_visible()
+    expect(tab.button("Approve")).to_be_enabled()
     look("approval")
     tab.press("Chats")
     expect(tab.page.get_by_text("nightly backup")).to_be_visible()
     look("chats")
     tab.press("Reset or delete billing", "Delete chat")
     look("delete")
+    desk.http.post("/api/devices", headers={"User-Agent": "Mozilla/5.0 (iPhone) AppleWebKit/605.1.15"})
     tab.press("Cancel", "Back", "Settings")
+    expect(tab.button("Remove Safari on iPhone")).to_be_attached()
     expect(tab.page.get_by_label("Model")).to_contain_text("m1")
     look("settings", wide=True)
     tab.button("Sign a phone in").scroll_into_view_if_needed()

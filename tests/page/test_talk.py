@@ -51,6 +51,24 @@ def test_a_typed_question_streams_and_is_read_aloud(desk, tab):
     assert tab.page.evaluate("probe.played.length") == 2
 
 
+def test_a_reply_is_read_to_its_end_when_a_later_turn_ends_and_its_audio_is_gone(desk, tab):
+    chat, asked = desk.chat(), []
+    desk.model.answers("One is first. Two comes next. Three is last.", "Later.")
+    tab.page.route("**/audio/*", lambda request: asked.append(request), times=1)
+    with tab.open().shows_briefly("probe.text('mark').includes('Three is last.')"):
+        tab.type("Count")
+        tab.until("probe.text('mark')")
+        desk.ask(chat, "And another thing")
+        expect(tab.log.get_by_role("article").last).to_have_attribute("data-state", "done")
+        expect(tab.log).to_contain_text("Later.")
+        # A reset is sure to take the audio away, as a full store or a restart does.
+        desk.http.post(f"/api/chats/{chat}/reset").raise_for_status()
+        asked[0].continue_()
+    expect(tab.button("Stop reading")).to_have_count(0)
+    assert tab.page.evaluate("probe.text('#notice')") == ""
+    tab.failures_were_expected()
+
+
 def test_text_never_becomes_markup_and_code_is_copied_whole(desk, tab):
     chat, diff = desk.chat(), "@@ -1 +1 @@\n-DELAY_S = 1\n+DELAY_S = 2"
     desk.store(

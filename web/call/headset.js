@@ -2,17 +2,22 @@
 
 import { chatName } from "../chats/active.js";
 import { byId } from "../dom.js";
+import { Presses } from "../double-tap.js";
 import { SILENCE } from "../sound/signals.js";
 import { app, whenChanged } from "../state.js";
 import { hangUp, interrupt, interruptOrMute, toggleMute } from "./phone.js";
 
+const presses = new Presses();
+/** A double press would mute and unmute, or interrupt and then mute. */
+const once = (/** @type {() => void} */ toggle) => () => void (presses.repeats() || toggle());
+
 const BUTTONS = {
-  play: interruptOrMute,
-  pause: interruptOrMute,
+  play: once(interruptOrMute),
+  pause: once(interruptOrMute),
   nexttrack: interrupt,
   previoustrack: hangUp,
   stop: hangUp,
-  togglemicrophone: toggleMute,
+  togglemicrophone: once(toggleMute),
   hangup: hangUp,
 };
 

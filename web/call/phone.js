@@ -6,7 +6,7 @@ import { byId } from "../dom.js";
 import { announce, clearNotice, report, tell } from "../notice.js";
 import { openMicrophone } from "../sound/microphone.js";
 import { prepareSignals, restSignals, sayAloud, signal, start } from "../sound/signals.js";
-import { app, update } from "../state.js";
+import { app, update, whenChanged } from "../state.js";
 import { backoffMs, onAbort, pause } from "../timers.js";
 import { Mouthpiece } from "./mouthpiece.js";
 import { Progress } from "./progress.js";
@@ -170,3 +170,4 @@ export function interruptOrMute() {
 }
 
 addEventListener("pagehide", hangUp);
+whenChanged(() => app.link === "signed-out", (out) => out && hangUp());

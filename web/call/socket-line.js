@@ -1,6 +1,7 @@
 /** A call's audio over a WebSocket, for where WebRTC cannot connect. */
 
-import { Refused, token } from "../api.js";
+import { Refused } from "../api.js";
+import { token } from "../credentials.js";
 import { onAbort } from "../timers.js";
 import { watchForQuiet } from "./quiet.js";
 

@@ -5,27 +5,17 @@ import { byId, element, icon, reconcile, setText } from "../dom.js";
 import { button } from "../notice.js";
 import { wide } from "../screens.js";
 import { app, watch, whenChanged, update } from "../state.js";
-import { every, pause } from "../timers.js";
+import { ago, every, pause } from "../timers.js";
 import { offerActions, openChat, resume } from "./actions.js";
 import { agentName, pollChats } from "./active.js";
 
 const SESSIONS_POLL_MS = 30_000;
-/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const UNITS = [["year", 31_557_600], ["month", 2_629_800], ["week", 604_800], ["day", 86_400], ["hour", 3600], ["minute", 60]];
-const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto", style: "narrow" });
 
 const search = byId("chat-search", HTMLInputElement);
 /** @type {Session[]} */
 let sessions = [];
 
 const inView = () => app.screen === "chats" || (wide.matches && app.screen !== "drive");
-
-/** @param {number} unixSeconds */
-function ago(unixSeconds) {
-  const seconds = Date.now() / 1000 - unixSeconds;
-  const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? [];
-  return unit && size ? relative.format(-Math.floor(seconds / size), unit) : "now";
-}
 
 /**
  * Each as its class and its text.

@@ -52,16 +52,22 @@ function play(url, stop) {
  */
 export function read(chatId, id) {
   const stop = reading.signal;
+  /** @type {() => Promise<{audio_urls: string[], spans: [number, number][]}>} */
+  const fetchAudio = () => send(`/api/chats/${chatId}/turns/${id}/audio`);
   queue = queue.then(async () => {
     if (stop.aborted || mustBeSilent()) return;
     update({ reading: id });
     try {
-      /** @type {{audio_urls: string[], spans: [number, number][]}} */
-      const { audio_urls, spans } = await send(`/api/chats/${chatId}/turns/${id}/audio`);
-      for (const [index, url] of audio_urls.entries()) {
+      let { audio_urls, spans } = await fetchAudio();
+      for (let index = 0; index < audio_urls.length; index++) {
         stop.throwIfAborted();
         update({ speaking: { id, start: spans[index][0], end: spans[index][1] } });
-        await play(url, stop);
+        await play(audio_urls[index], stop).catch(async () => {
+          // The gateway keeps audio only for a while, and none across a restart. It makes the same sentences anew.
+          stop.throwIfAborted();
+          ({ audio_urls, spans } = await fetchAudio());
+          await play(audio_urls[index], stop);
+        });
       }
     } catch (error) {
       report(error);

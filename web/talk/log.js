@@ -6,7 +6,7 @@ import { byId, reconcile } from "../dom.js";
 import { announce, onPress, report } from "../notice.js";
 import { mustBeSilent, read } from "../sound/reader.js";
 import { app, update, watch, whenChanged } from "../state.js";
-import { awaited } from "./outbox.js";
+import { awaited, discard, whyHeld } from "./outbox.js";
 import { holdingStill, keepUp } from "./scroll.js";
 import { hasEnded, TurnView } from "./turn.js";
 import { unsentParts } from "./unsent.js";
@@ -53,6 +53,8 @@ function put(chatId, turn) {
   view.turn = turn;
   views.set(turn.id, view);
   drawSoon([view]);
+  // It had arrived after all, and only the answer was lost.
+  if (app.outbox.some((message) => message.id === turn.turn_id && whyHeld(message))) discard(turn.turn_id ?? "");
   if (turn.approvals.length > (before?.approvals.length ?? Infinity)) announce("The agent needs your approval.");
   if (!hasEnded(turn)) return;
   const aloud = awaited.delete(turn.turn_id ?? "") && app.chat?.settings.audio_response;

@@ -64,7 +64,7 @@ export class TurnView {
     const cards = (/** @type {boolean} */ decided) =>
       approvals
         .filter(({ decision }) => Boolean(decision) === decided)
-        .map((one) => /** @type {import("../dom.js").Part} */ ([[one.id, one.decision], () => approvalCard(this.chatId, one)]));
+        .map((one) => /** @type {import("../dom.js").Part} */ ([[one.id, one.decision, one.failure], () => approvalCard(this.chatId, one)]));
     this.article.dataset.state = state;
     this.#drawReply();
     this.#drawSteps();

@@ -3,7 +3,7 @@
 import { element, icon } from "../dom.js";
 import { button } from "../notice.js";
 import { app } from "../state.js";
-import { awaited, discard, keep } from "./outbox.js";
+import { discard, post, whyHeld } from "./outbox.js";
 
 /** @param {number} seconds */
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
@@ -13,8 +13,9 @@ export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.flo
  * @param {boolean} stuck
  */
 function view(message, stuck) {
-  const { id, text, audio, held } = message;
-  const sendHere = () => (awaited.add(id), keep({ ...message, chatId: app.chat?.id ?? "", held: undefined }));
+  const { id, text, audio } = message;
+  const held = whyHeld(message);
+  const sendHere = () => post({ ...message, chatId: app.chat?.id ?? "", held: undefined });
   const note = held ? `Not sent. ${held}` : stuck ? "Kept. It is sent when Orderwire answers." : "Sending…";
   return element(
     "article",
@@ -37,9 +38,9 @@ function view(message, stuck) {
 export function unsentParts(isShown) {
   const stuck = app.link === "down";
   // One whose chat is gone would otherwise be seen nowhere.
-  const belongs = (/** @type {Message} */ { chatId, held }) =>
-    chatId === app.chat?.id || (held && !app.chats?.some(({ id }) => id === chatId));
+  const belongs = (/** @type {Message} */ message) =>
+    message.chatId === app.chat?.id || (whyHeld(message) && !app.chats?.some(({ id }) => id === message.chatId));
   return app.outbox
     .filter((message) => belongs(message) && !isShown(message.id))
-    .map((message) => [[message.id, message.held, stuck], () => view(message, stuck)]);
+    .map((message) => [[message.id, whyHeld(message), stuck], () => view(message, stuck)]);
 }
