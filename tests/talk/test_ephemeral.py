@@ -47,6 +47,20 @@ async def test_queued_replies_last_until_they_have_been_played(shared, client):
     assert statuses(client, *played, unplayed) == [404, 404, 200]
 
 
+async def test_a_reply_that_is_being_read_aloud_outlasts_a_later_turn(shared, client):
+    shared.model.answers("This is the first. This is the second. This is the third.")
+    turn = (await client.say("One.", audio_response="false"))["id"]
+    # The second time, it is the same audio that is handed out.
+    for _ in range(2):
+        urls = shared.http.post(f"/api/chats/{client.chat}/turns/{turn}/audio").json()["audio_urls"]
+        assert len(urls) == 3
+        for url in urls:
+            await client.say("Meanwhile.", audio_response="false")
+            assert client.get(url).status_code == 200
+    await client.say("Afterwards.", audio_response="false")
+    assert client.get(urls[0]).status_code == 404
+
+
 async def test_deleting_a_chat_answers_those_who_wait_and_removes_their_uploads(shared, newcomer):
     (shared.home / "whisper-held").touch()
     asking = newcomer.begin(upload("which_branch"))
