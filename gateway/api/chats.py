@@ -17,6 +17,7 @@ from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
 from gateway.chats.consent import Decision
 from gateway.chats.events import KeyPressed
+from gateway.chats.options import ChatSettings
 from gateway.chats.store import Origin
 
 _LARGEST_ID = 2**63 - 1
@@ -69,6 +70,25 @@ async def describe(chats: Chats, chat: Chat, sessions: Sessions) -> ChatDetail:
     behind = bool(await chats.moved_on(chat, sessions))
     command = chats.agency.new(chat.row).terminal_command()
     return ChatDetail(**vars(ChatShape.of(chat.row, able, chat)), terminal_command=command, behind=behind)
+
+
+def _check_notes(project: Path, now: ChatSettings, wanted: ChatSettings) -> None:
+    """Refuses a change of the notes' settings that could not work in this project."""
+
+    def refuse(field: str, why_not: str | None) -> None:
+        if why_not:
+            raise RequestValidationError([{"loc": (field,), "msg": why_not.removesuffix(".")}])
+
+    able, branch = notes.abilities(project), wanted.auto_commit_branch
+    if wanted.save_path != now.save_path:
+        refuse("save_path", notes.why_not_save_path(project, wanted.save_path))
+    if branch != now.auto_commit_branch and not able.why_not_commit:
+        refuse("auto_commit_branch", notes.why_not_branch(project, branch))
+    if wanted.auto_push and not now.auto_push and able.why_not_push:
+        raise HTTPException(409, able.why_not_push)
+    begins = wanted.auto_commit and not now.auto_commit
+    if begins and (why_not := able.why_not_commit or notes.why_not_branch(project, branch)):
+        raise HTTPException(409, why_not)
 
 
 def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRouter:
@@ -134,10 +154,7 @@ def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRout
             wanted = chat.settings.changed(changes)
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from error
-        able = await asyncio.to_thread(notes.abilities, chat.folder)
-        for name, why_not in (("auto_commit", able.why_not_commit), ("auto_push", able.why_not_push)):
-            if why_not and name in changes and getattr(wanted, name):
-                raise HTTPException(409, why_not)
+        await asyncio.to_thread(_check_notes, chat.folder, chat.settings, wanted)
         chat.configure(changes)
         return await describe(chats, chat, sessions)
 

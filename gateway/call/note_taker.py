@@ -4,7 +4,6 @@ import asyncio
 
 from gateway.audio import cues
 from gateway.call.mouth import Mouth
-from gateway.chats import notes
 from gateway.chats.chat import Chat
 from gateway.chats.store import State, Turn
 from gateway.errors import SpokenError
@@ -36,11 +35,8 @@ class NoteTaker:
             self._tasks.create_task(self._file(chat, turn, unfinished=note.state == "cut_off"))
 
     async def _file(self, chat: Chat, turn: Turn, unfinished: bool) -> None:
-        settings = chat.settings
         try:
-            file = await asyncio.to_thread(
-                notes.save_note, chat.folder, settings.save_path, turn.transcript, unfinished
-            )
+            path = await chat.keeper.save_note(turn, unfinished)
         except Exception as error:
             chat.fail(turn, SpokenError.of(error))
             return
@@ -49,11 +45,11 @@ class NoteTaker:
                 SpokenError("Your last note was cut off. I saved what I had, marked as unfinished.")
             )
         else:
-            turn.state, turn.reply = State.DONE, f"Saved the note as `{settings.save_path}/{file.name}`."
+            turn.state, turn.reply = State.DONE, f"Saved the note as `{path}`."
             chat.save(turn)
             count = len(turn.transcript.split())
             self._mouth.say(f"Saved the note, {count} word{'s' * (count != 1)}.")
         try:
-            await chat.keeper.keep(settings)
+            await chat.keeper.keep(turn)
         except SpokenError as error:
             chat.keep_news(error)

@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from gateway.agents.agent import AgentEvent, Request, Text, WriteFailed
+from gateway.agents.agent import AgentEvent, NoteSaved, Request, Text, WriteFailed
 from gateway.chats.consent import Consent
 from gateway.chats.keeper import Keeper, has_chores
 from gateway.chats.record import Record
@@ -59,6 +59,8 @@ class Answerer:
             if isinstance(event, Text) and "pause" not in turn.stages_ms:
                 turn.stages_ms.setdefault("model", round((clock() - began_s) * 1000))
             match event:
+                case NoteSaved(path):
+                    self._keeper.take(turn, path)
                 case WriteFailed("change", cause):
                     self._consent.not_made(turn, cause)
                 case WriteFailed("note", cause):
@@ -73,10 +75,10 @@ class Answerer:
             await self.seat.agent.ask(request, take)
         if not any(character.isalnum() for character in turn.reply):
             chat.say(turn, "The agent finished without an answer.")
-        if has_chores(settings := chat.settings_for(turn)):
+        if has_chores(chat.settings_for(turn)):
             await request.firm.wait()
             try:
-                await self._keeper.keep(settings)
+                await self._keeper.keep(turn)
             except SpokenError as error:
                 chat.keep_news(error)
                 turn.detail = error.detail

@@ -40,7 +40,7 @@ class Chat(Record):
         self.calls = 0
         self.call_state: CallState | None = None
         self.consent = Consent(self)
-        self.keeper = Keeper(self.folder, tasks, self.keep_news)
+        self.keeper = Keeper(self, tasks)
         # Once set, no further turn is begun. The store holds the queue for the next start.
         self.closing = False
         self._answerer, self._tasks = Answerer(self, agency, self.consent, self.keeper), tasks

@@ -42,8 +42,9 @@ class ChatSettings(BaseModel):
 
     @classmethod
     def stored(cls, values: Mapping[str, Any]) -> Self:
-        """They were checked when they were set."""
-        return cls.model_construct(**values)
+        """They were checked when they were set. Nothing is pushed while auto-commit is off."""
+        pushes = bool(values.get("auto_commit") and values.get("auto_push"))
+        return cls.model_construct(**dict(values, auto_push=pushes))
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """None restores a default. Raises ValidationError."""
@@ -52,9 +53,14 @@ class ChatSettings(BaseModel):
         if (changes.get("tts_provider", self.tts_provider) or "say") != self.tts_provider:
             values.pop("voice", None)
         known = type(self).model_fields
-        return self.model_validate(
-            {name: to for name, to in (values | dict(changes)).items() if to is not None or name not in known}
+        # Only the changes are checked, or a stored value that is no longer allowed would block all others.
+        checked = self.model_validate(
+            {name: to for name, to in changes.items() if to is not None or name not in known}
         )
+        values |= {name: getattr(checked, name) for name in changes}
+        if checked.auto_push and "auto_commit" not in changes:
+            values["auto_commit"] = True
+        return self.stored(values)
 
     @property
     def voice_choice(self) -> VoiceChoice:

@@ -28,7 +28,7 @@ function isDotPath(path: string): boolean {
 function saveFolder(root: string, savePath: string): string {
   try {
     const folder = fenceName(root, savePath);
-    if (!isDotPath(folder) && !folder.startsWith("~")) return folder;
+    if (!isDotPath(folder) && !/^[~$]/.test(folder)) return folder;
   } catch {
     // The fence's own words would put the blame on the note's path.
   }

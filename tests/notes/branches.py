@@ -1,7 +1,7 @@
 from gateway.chats import notes
 from tests.harness.repos import git
 
-BRANCH = notes.DEFAULT_BRANCH
+BRANCH, CHAT = notes.DEFAULT_BRANCH, "c0ffee"
 
 
 def write(folder, path, text="Buy milk."):
@@ -14,11 +14,17 @@ def on_branch(repo, branch=BRANCH):
     return {path: git(repo, "cat-file", "blob", f"{branch}:{path}") for path in paths}
 
 
-async def commit(folder, save_path="docs/notes", branch=BRANCH):
-    return await notes.commit(folder, save_path, branch)
+async def commit(folder, save_path="docs/notes", branch=BRANCH, chat=CHAT):
+    """As if the chat had written all that is under the save path."""
+    paths = [str(path.relative_to(folder)) for path in (folder / save_path).rglob("*")]
+    return await notes.commit(folder, notes.read_notes(folder, paths), branch, chat)
+
+
+async def push(folder, chat=CHAT):
+    await notes.push(folder, BRANCH, chat)
 
 
 async def publish(folder, name="a.md", text="Buy milk."):
     write(folder, f"docs/notes/{name}", text)
     await commit(folder)
-    await notes.push(folder, BRANCH)
+    await push(folder)

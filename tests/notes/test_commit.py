@@ -77,18 +77,16 @@ async def test_worktrees_share_the_branch_and_keep_both_notes_of_one_name(tmp_pa
     assert await asyncio.gather(commit(repo), commit(tmp_path / "other")) == [False, False]
 
 
-async def test_secrets_links_and_code_are_left_out(tmp_path, repo):
+async def test_what_has_taken_a_notes_place_is_left_out(tmp_path, repo):
     write(tmp_path, "outside/private.md", "hunter2")
-    for path in [".env", "secrets.txt", "Secrets/a.md", "id_rsa", ".hidden/a.md", "work.py"]:
-        write(repo, f"docs/notes/{path}", "hunter2")
+    write(repo, "docs/notes/huge.md", "x" * (2**20 + 1))
     (repo / "docs/notes/file.md").symlink_to(tmp_path / "outside/private.md")
     (repo / "docs/notes/folder").symlink_to(tmp_path / "outside")
     os.mkfifo(repo / "docs/notes/pipe.md")
     write(repo, "docs/notes/a.md")
     await commit(repo)
     assert on_branch(repo) == {"docs/notes/a.md": "Buy milk."}
-    with pytest.raises(SpokenError, match="through a link"):
-        await commit(repo, "docs/notes/folder")
+    assert notes.read_notes(repo, ["docs/notes/folder/private.md", "gone/a.md"]) == {}
 
 
 async def test_the_users_own_branches_are_refused(repo):

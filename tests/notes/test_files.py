@@ -15,13 +15,13 @@ from tests.notes.branches import write
 
 def test_notes_of_one_second_are_all_kept_word_for_word(tmp_path):
     said = [f"Don't *fix* `$(it)` {n}, café" for n in range(5)]
-    saved = [notes.save_note(tmp_path, "docs/notes", text) for text in said]
+    saved = [tmp_path / notes.save_note(tmp_path, "docs/notes", text) for text in said]
     assert [path.read_text() for path in saved] == [f"{text}\n" for text in said]
     assert {path.parent for path in saved} == {tmp_path / "docs/notes"}
 
 
 def test_a_cut_off_note_says_so(tmp_path):
-    saved = notes.save_note(tmp_path, "notes", "Remember to", unfinished=True)
+    saved = tmp_path / notes.save_note(tmp_path, "notes", "Remember to", unfinished=True)
     assert "unfinished" in saved.name
     assert saved.read_text().startswith("Remember to\n\n(Unfinished")
 
@@ -36,17 +36,32 @@ def test_no_note_is_saved_through_a_symlink_or_in_a_folder_that_is_gone(tmp_path
         notes.save_note(tmp_path / "gone", "docs/notes", "Hello")
 
 
-def test_stubs_go_only_where_asked_and_absent(repo):
-    notes.put_stubs(repo, "docs/notes", False, False)
-    assert not (repo / "docs").exists()
+def test_stubs_go_only_where_absent(repo):
     write(repo, "docs/notes/AGENTS.md", "Mine")
-    notes.put_stubs(repo, "docs/notes", True, True)
+    made = [notes.put_stub(repo, "docs/notes", name) for name in ("AGENTS.md", "CLAUDE.md")]
+    assert made == [None, "docs/notes/CLAUDE.md"]
     assert (repo / "docs/notes/AGENTS.md").read_text() == "Mine"
     assert "This folder holds notes" in (repo / "docs/notes/CLAUDE.md").read_text()
 
 
 @pytest.mark.parametrize(
-    "path", ["", ".", "..", "a/../..", "/etc", ".git", "a/.GIT/b", "．github", "secrets/a", "a\nb", "x" * 300]
+    "path",
+    [
+        "",
+        ".",
+        "..",
+        "a/../..",
+        "/etc",
+        ".git",
+        "a/.GIT/b",
+        "．github",
+        "secrets/a",
+        "a\nb",
+        "x" * 300,
+        "~/notes",
+        "./~",
+        "$HOME/a",
+    ],
 )
 def test_a_save_path_must_be_a_plain_folder_in_the_project(path):
     with pytest.raises(ValueError, match="save path"):

@@ -11,7 +11,7 @@ from gateway.chats.notes import pushing
 from gateway.errors import SpokenError
 from tests.harness.repos import git
 from tests.harness.waiting import until
-from tests.notes.branches import BRANCH, commit, on_branch, publish, write
+from tests.notes.branches import BRANCH, commit, on_branch, publish, push, write
 
 
 def script(path, body):
@@ -66,7 +66,7 @@ async def test_the_users_commits_on_the_notes_branch_are_not_published(repo, rem
     merge = git(repo, "commit-tree", "HEAD^{tree}", "-p", BRANCH, "-p", "HEAD", "-m", "Merge").strip()
     git(repo, "branch", "--force", BRANCH, merge)
     with pytest.raises(SpokenError, match="one of your own"):
-        await notes.push(repo, BRANCH)
+        await push(repo)
     assert git(remote, "for-each-ref") == published
 
 
@@ -88,6 +88,38 @@ async def test_two_machines_lose_no_note_even_of_one_name(repo, remote, laptop):
     assert sorted(on_branch(remote).values()) == ["Desk", "Desk again", "Laptop", "Laptop again"]
     assert [await commit(repo), await commit(laptop)] == [False, False]
     git(laptop, "fsck", "--strict")
+
+
+async def test_chats_share_a_branch_and_each_publishes_only_its_own_notes(tmp_path, repo, remote, laptop):
+    async def save(chat, folder, name, text):
+        write(folder, f"docs/notes/{name}", text)
+        await notes.commit(folder, notes.read_notes(folder, [f"docs/notes/{name}"]), BRANCH, chat)
+
+    def ever_published():
+        return git(remote, "log", "--patch", "-m", BRANCH)
+
+    git(repo, "worktree", "add", "../other")
+    await save("quiet", tmp_path / "other", "todo.md", "Private")
+    await push(repo, "loud")
+    assert not git(remote, "branch", "--list", BRANCH)
+    await save("loud", repo, "todo.md", "Of the same name")
+    await save("loud", repo, "plan.md", "First")
+    await push(repo, "loud")
+    await publish(laptop, "trip.md", "Laptop")
+    await save("loud", repo, "plan.md", "Second")
+    await push(repo, "loud")
+    public = ["Laptop", "Of the same name", "Second"]
+    assert sorted(on_branch(remote).values()) == public
+    assert "Private" not in ever_published()
+    assert sorted(on_branch(repo).values()) == sorted([*public, "Private"])
+
+    before = git(repo, "for-each-ref"), git(remote, "for-each-ref")
+    await push(repo, "loud")
+    assert (git(repo, "for-each-ref"), git(remote, "for-each-ref")) == before
+    assert "refs/orderwire" not in before[0]
+    await push(tmp_path / "other", "quiet")
+    assert on_branch(remote) == on_branch(repo)
+    git(remote, "fsck", "--strict")
 
 
 async def test_a_shallow_clone_carries_the_branch_on(tmp_path, repo, remote):
@@ -113,11 +145,11 @@ async def test_a_refusal_is_spoken_and_the_next_push_makes_up_for_it(repo, remot
         await publish(repo)
     assert "Not today" in failure.value.detail
     (remote / "hooks/pre-receive").unlink()
-    await notes.push(repo, BRANCH)
+    await push(repo)
     assert list(on_branch(remote)) == ["docs/notes/a.md"]
     # With nothing new, a remote that is out of reach is no failure.
     remote.rename(remote.with_name("moved"))
-    await notes.push(repo, BRANCH)
+    await push(repo)
     with pytest.raises(SpokenError, match="wasn't found"):
         await publish(repo, "b.md")
 
@@ -153,17 +185,17 @@ async def test_a_push_that_hangs_holds_nothing_up_and_leaves_no_process(
     ssh(f"echo $$ > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/pid; exec sleep 600")
     monkeypatch.setattr(pushing, "LIMIT_S", 3 if ended_by == "deadline" else 600)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
-    push = asyncio.create_task(publish(repo))
+    publishing = asyncio.create_task(publish(repo))
     await until((tmp_path / "pid").exists)
     hanging = psutil.Process(int((tmp_path / "pid").read_text()))
     if ended_by == "deadline":
         with pytest.raises(SpokenError, match="took too long"):
-            await push
+            await publishing
     else:
         write(repo, "docs/notes/b.md")
         assert await commit(repo)
         await asyncio.wait_for(asyncio.to_thread(repo.stat), 30)
-        push.cancel()
+        publishing.cancel()
     await until(
         lambda: (
             hanging.pid

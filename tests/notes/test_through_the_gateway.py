@@ -1,5 +1,8 @@
+import psutil
 import pytest
 
+from gateway.chats.options import ChatSettings
+from tests.agents.asking import is_gone
 from tests.harness.gateway import Gateway
 from tests.harness.repos import git, make_repo
 from tests.harness.scripted_model import Answer, ScriptedModel
@@ -35,6 +38,15 @@ def project(gateway, name):
     return repo, remote, gateway.open_chat(name)
 
 
+def configure(gateway, chat, **changes):
+    return gateway.http.patch(f"/api/chats/{chat}/settings", json=changes)
+
+
+def switches(response):
+    settings = response.raise_for_status().json()["settings"]
+    return settings["auto_commit"], settings["auto_push"]
+
+
 def talk(gateway, chat, text, **fields):
     form = {"chat_id": chat, "text": text, "audio_response": "false", **fields}
     return gateway.http.post("/api/talk", data=form).raise_for_status().json()
@@ -67,6 +79,113 @@ async def test_a_slow_push_delays_no_reply_and_its_failure_is_told(gateway):
     assert talk(gateway, chat, "And now?")["reply"] == "Fine."
     (remote / "go").touch()
     await until(lambda: "couldn't push the notes" in talk(gateway, chat, "And now?")["reply"])
+
+
+def test_only_notes_that_the_chat_saved_while_it_was_on_are_recorded_with_their_edits(gateway):
+    repo, _, chat = project(gateway, "chosen")
+    write(repo, ".gitignore", "docs/notes\n")
+    write(repo, "docs/notes/diary.md", "Older")
+    talk(gateway, chat, "Write before")
+    configure(gateway, chat, auto_commit=True)
+    talk(gateway, chat, "Write during")
+    talk(gateway, chat, "Write private", auto_commit="false")
+    write(repo, "docs/notes/by-hand.md", "Mine")
+    write(repo, "docs/notes/todo-2.md", "Edited")
+    talk(gateway, chat, "And now?")
+    assert len(list(repo.glob("docs/notes/*"))) == 5
+    assert on_branch(repo) == {"docs/notes/todo-2.md": "Edited"}
+
+
+def test_a_file_that_takes_the_name_of_a_deleted_note_is_not_recorded(gateway):
+    repo, _, chat = project(gateway, "reused")
+    configure(gateway, chat, auto_commit=True)
+    talk(gateway, chat, "Write milk")
+    talk(gateway, chat, "Write eggs")
+    (repo / "docs/notes/todo.md").unlink()
+    talk(gateway, chat, "Write private", auto_commit="false")
+    (repo / "docs/notes/todo-2.md").unlink()
+    talk(gateway, chat, "And now?")
+    write(repo, "docs/notes/todo-2.md", "Mine")
+    talk(gateway, chat, "And now?")
+    assert (repo / "docs/notes/todo.md").read_text() == "private"
+    assert on_branch(repo) == {"docs/notes/todo.md": "milk", "docs/notes/todo-2.md": "eggs"}
+
+
+def test_another_chats_notes_in_the_same_folder_are_not_recorded(gateway):
+    repo, _, chat = project(gateway, "shared")
+    configure(gateway, chat, auto_commit=True)
+    talk(gateway, chat, "Write first")
+    gateway.http.delete(f"/api/chats/{chat}").raise_for_status()
+    write(repo, "docs/notes/todo.md", "Edited")
+    later = gateway.open_chat("shared")
+    talk(gateway, later, "Write second", auto_commit="true")
+    assert on_branch(repo) == {"docs/notes/todo.md": "first", "docs/notes/todo-2.md": "second"}
+
+
+async def test_switching_auto_commit_off_stops_both_and_the_pushes_under_way(gateway):
+    repo, remote, chat = project(gateway, "off")
+    write(remote, "hooks/pre-receive", "#!/bin/sh\necho $$ > new; mv new pid; exec sleep 600\n")
+    (remote / "hooks/pre-receive").chmod(0o755)
+    assert switches(configure(gateway, chat, auto_push=True)) == (True, True)
+    talk(gateway, chat, "Write milk")
+    await until((remote / "pid").exists)
+    receiving = psutil.Process(int((remote / "pid").read_text()))
+    (remote / "hooks/pre-receive").unlink()
+    # Its push waits for the first.
+    talk(gateway, chat, "Write eggs")
+
+    assert switches(configure(gateway, chat, auto_commit=False)) == (False, False)
+    await until(lambda: is_gone(receiving))
+    talk(gateway, chat, "Write bread")
+    talk(gateway, chat, "Write jam", auto_commit="false", auto_push="true")
+    assert switches(configure(gateway, chat, auto_commit=True)) == (True, False)
+    assert talk(gateway, chat, "And now?")["reply"] == "Fine."
+    assert sorted(on_branch(repo).values()) == ["eggs", "milk"]
+    assert not git(remote, "for-each-ref")
+
+    configure(gateway, chat, auto_push=True)
+    talk(gateway, chat, "And now?")
+    await until(lambda: git(remote, "for-each-ref"))
+    assert on_branch(remote) == on_branch(repo)
+
+
+def test_stored_settings_that_are_no_longer_allowed_publish_nothing_and_block_nothing():
+    stored = ChatSettings.stored({"auto_push": True, "save_path": "~/notes"})
+    assert (stored.auto_commit, stored.auto_push) == (False, False)
+    assert stored.changed({"auto_commit": True}).model_dump(exclude_defaults=True) == {
+        "auto_commit": True,
+        "save_path": "~/notes",
+    }
+
+
+def test_a_save_path_or_a_branch_that_cannot_be_used_is_refused_when_it_is_set(gateway):
+    repo, _, chat = project(gateway, "refused")
+    (repo / "away").symlink_to(gateway.home)
+    for branch in ("feature", "team/plan", BRANCH):
+        git(repo, "branch", branch)
+    refused = [
+        ("save_path", "~/notes", "no ~"),
+        ("save_path", "retry.py", "a link or a file"),
+        ("save_path", "retry.py/notes", "a link or a file"),
+        ("save_path", "away/notes", "a link or a file"),
+        ("auto_commit_branch", git(repo, "branch", "--show-current").strip(), "checked out"),
+        ("auto_commit_branch", "feature", "one of your own"),
+        ("auto_commit_branch", "feature/notes", "beside feature"),
+        ("auto_commit_branch", "team", "beside team/plan"),
+    ]
+    for field, value, cause in refused:
+        refusal = configure(gateway, chat, **{field: value})
+        assert refusal.status_code == 422, value
+        assert refusal.json()["detail"].startswith(f"{field}: ")
+        assert cause in refusal.json()["detail"]
+    for switch in ("auto_commit", "auto_push"):
+        refusal = configure(gateway, chat, **{switch: True})
+        assert (refusal.status_code, "one of your own" in refusal.json()["detail"]) == (409, True)
+    assert gateway.http.get(f"/api/chats/{chat}").json()["settings"] == ChatSettings().model_dump()
+    assert switches(configure(gateway, chat, auto_commit=True, auto_commit_branch="team/notes")) == (
+        True,
+        False,
+    )
 
 
 def test_what_cannot_be_committed_is_said(gateway):

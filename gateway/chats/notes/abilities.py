@@ -7,11 +7,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from gateway.chats.notes.git import Deadline, NotesError
+from gateway.chats.notes.branch import Branch
 from gateway.chats.notes.remote import choose_remote, push_urls
 from gateway.chats.notes.repo import Repo
+from gateway.git import Deadline, GitError
 
 _LIMIT_S = 2
+# Telling whose a branch is walks its whole history.
+_BRANCH_LIMIT_S = 30
 # What `git init` and `git clone` write: no includes, rewritten addresses, extensions, quotes or comments.
 _PLAIN_CONFIG = re.compile(
     r'(\[(core|user|(remote|branch) "[\w./-]+")\]\n(\t(?!pushurl)[a-z]+ = [^\s"\\#;]+( [^\s"\\#;]+)*\n)*)+'
@@ -31,11 +34,22 @@ def abilities(folder: Path) -> Abilities:
     try:
         config = _config_of(folder)
         return _look(folder, (config.st_dev, config.st_ino, config.st_ctime_ns, config.st_size))
-    except NotesError as error:
+    except GitError as error:
         why_not = _sentence(error.cause)
     except OSError:
         why_not = _sentence("the repository can't be read")
     return Abilities(why_not, why_not)
+
+
+def why_not_branch(folder: Path, name: str) -> str | None:
+    """Blocks. A sentence, where the project's repository cannot take notes on that branch."""
+    try:
+        Branch(Repo.around(folder).reader(Deadline.after(_BRANCH_LIMIT_S)), name).check_usable()
+    except GitError as error:
+        return _sentence(error.cause)
+    except OSError:
+        return _sentence("the repository can't be read")
+    return None
 
 
 def _config_of(folder: Path) -> os.stat_result:
@@ -55,7 +69,7 @@ def _look(folder: Path, _config_version: object) -> Abilities:
         urls = push_urls(git)
     try:
         choose_remote(repo, git, urls)
-    except NotesError as error:
+    except GitError as error:
         return Abilities(None, _sentence(error.cause))
     return Abilities(None, None)
 

@@ -1,25 +1,26 @@
-"""Records the save path on the side branch."""
+"""Records a chat's notes on the side branch."""
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 from gateway.chats.notes.branch import Branch, Entry, Tree, changes
-from gateway.chats.notes.files import read_notes
-from gateway.chats.notes.git import Deadline, off_the_loop
 from gateway.chats.notes.repo import Repo
+from gateway.chats.notes.worker import off_the_loop
+from gateway.git import Deadline, blob_id
 
 _LIMIT_S = 30
 
 
-async def commit(folder: Path, save_path: str, branch: str) -> bool:
-    """False when there was nothing new."""
+async def commit(folder: Path, notes: Mapping[str, bytes], branch: str, chat: str) -> bool:
+    """`notes` are by their path in the project. False when there was nothing new."""
     return await off_the_loop(
-        "commit", _LIMIT_S, lambda deadline: _commit(folder, save_path, branch, deadline)
+        "commit", _LIMIT_S, lambda deadline: _commit(folder, notes, branch, chat, deadline)
     )
 
 
-def _commit(folder: Path, save_path: str, name: str, deadline: Deadline) -> bool:
+def _commit(folder: Path, notes: Mapping[str, bytes], name: str, chat: str, deadline: Deadline) -> bool:
     repo = Repo.around(folder)
     git = repo.writer(deadline)
     branch, project = Branch(git, name), folder.resolve().relative_to(repo.top)
@@ -29,14 +30,13 @@ def _commit(folder: Path, save_path: str, name: str, deadline: Deadline) -> bool
         parent = tip or branch.fetched_tip()
         on_disk: Tree = {}
         contents = {}
-        for path, content in read_notes(folder, save_path).items():
-            blob = hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
+        for path, content in notes.items():
+            blob = blob_id(algorithm, content)
             on_disk[str(project / path)], contents[blob] = Entry("100644", blob), content
         ledger = _Ledger(repo, name)
         recorded = ledger.read() if tip else {}
         if new := changes(recorded, on_disk, branch.tree(parent)):
-            subject = "Save a note" if len(new) == 1 else f"Save {len(new)} notes"
-            branch.write(subject, [parent] if parent else [], new, (contents[e.blob] for e in new.values()))
+            branch.save(chat, parent, new, (contents[entry.blob] for entry in new.values()))
         if recorded | on_disk != recorded:
             ledger.write(recorded | on_disk)
     return bool(new)
@@ -56,6 +56,8 @@ class _Ledger:
             return {}
 
     def write(self, recorded: Tree) -> None:
+        spare = self._file.with_suffix(".new")
         # Made anew, so that it cannot be a link to another file.
-        self._file.unlink(missing_ok=True)
-        self._file.write_text(json.dumps(recorded))
+        spare.unlink(missing_ok=True)
+        spare.write_text(json.dumps(recorded))
+        spare.replace(self._file)

@@ -16,7 +16,7 @@ _NOT_A_BRANCH = re.compile(
 )
 
 
-def is_hidden(path: str) -> bool:
+def _is_hidden(path: str) -> bool:
     """Dot folders hold tools' settings, and secrets are never notes."""
     return is_secret(path) or any(name.startswith(".") for name in fold(path).split("/"))
 
@@ -24,10 +24,12 @@ def is_hidden(path: str) -> bool:
 def check_save_path(text: str) -> str:
     """The path in its plain form."""
     path = posixpath.normpath(text)
-    if len(text) > _MAX_PATH_CHARS or not _can_be_written(text) or path.startswith("/") or is_hidden(path):
+    # No shell expands it, so `~/notes` would make a folder named `~`, which is dangerous to remove.
+    is_outside = path.startswith(("/", "~", "$"))
+    if len(text) > _MAX_PATH_CHARS or not _can_be_written(text) or is_outside or _is_hidden(path):
         raise ValueError(
             "The save path must be a folder inside the project, such as docs/notes, "
-            "with no part that starts with a dot or names a secret"
+            "with no part that starts with a dot or names a secret, and no ~ or $ in front"
         )
     return path
 

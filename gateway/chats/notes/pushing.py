@@ -1,4 +1,4 @@
-"""Publishes the side branch.
+"""Publishes a chat's notes from the side branch.
 
 A repository's config has dozens of ways to run a program during a push, or to add refs to it. So the
 remote is reached from an empty repository that borrows the objects and has only the user's own settings.
@@ -9,39 +9,53 @@ import tempfile
 from pathlib import Path
 
 from gateway.chats.notes.branch import Branch, changes
-from gateway.chats.notes.git import Deadline, Git, NotesError, off_the_loop
 from gateway.chats.notes.remote import PROTOCOLS, choose_remote, push_urls
 from gateway.chats.notes.repo import Repo
+from gateway.chats.notes.worker import off_the_loop
+from gateway.git import Deadline, Git, GitError
 
 LIMIT_S = 30
 # Another machine can push between our look at the remote and our push.
 _TRIES = 3
 
 
-async def push(folder: Path, branch: str) -> None:
-    """Does not touch the network when the remote is known to have every note."""
-    await off_the_loop("push", LIMIT_S, lambda deadline: _push(Repo.around(folder), branch, deadline))
+async def push(folder: Path, branch: str, chat: str) -> None:
+    """Does not touch the network when the remote is known to have every note of the chat's."""
+    await off_the_loop("push", LIMIT_S, lambda deadline: _push(Repo.around(folder), branch, chat, deadline))
 
 
-def _push(repo: Repo, name: str, deadline: Deadline) -> None:
+def _push(repo: Repo, name: str, chat: str, deadline: Deadline) -> None:
     git = repo.writer(deadline)
     remote, branch = choose_remote(repo, git, push_urls(git)), Branch(git, name)
     tracking = f"refs/remotes/{remote.name}/{name}"
-    if branch.tip() in (None, git.ask("rev-parse", "--quiet", "--verify", tracking)):
+    ours, known = branch.tip(), git.ask("rev-parse", "--quiet", "--verify", tracking)
+    if not ours or not branch.new_notes(chat, ours, known):
         return
     with tempfile.TemporaryDirectory(prefix="orderwire-push-") as scratch:
         courier = _courier(repo, git, Path(scratch))
         for tries_left in reversed(range(_TRIES)):
             theirs = _fetch(courier, git, remote.url, branch)
             with repo.moving:
-                tip = _join(git, branch, theirs)
+                ours = _join(git, branch, theirs)
+            tip = _to_publish(branch, chat, ours, theirs)
             try:
                 courier("push", "--quiet", "--no-signed", "--", remote.url, f"{tip}:{branch.ref}")
                 break
-            except NotesError:
+            except GitError:
                 if not tries_left or _remote_tip(courier, remote.url, branch) == theirs:
                     raise
+    if tip != ours:
+        with repo.moving:
+            _join(git, branch, tip)
     git("update-ref", "--no-deref", tracking, tip)
+
+
+def _to_publish(branch: Branch, chat: str, ours: str, theirs: str | None) -> str:
+    """A push takes history along. Where that holds another chat's notes, this one's get a new commit."""
+    if not branch.others_saved(chat, ours, theirs):
+        return ours
+    notes = branch.new_notes(chat, ours, theirs)
+    return theirs if theirs and not notes else branch.save_aside(chat, theirs, notes)
 
 
 def _courier(repo: Repo, git: Git, folder: Path) -> Git:
@@ -80,9 +94,9 @@ def _fetch(courier: Git, git: Git, url: str, branch: Branch) -> str | None:
 def _join(git: Git, branch: Branch, theirs: str | None) -> str:
     """Moves the branch so that it holds the remote's notes too, and gives its tip."""
     if not (ours := branch.tip()):
-        raise NotesError("the notes branch is gone")
+        raise GitError("the notes branch is gone")
     if not branch.all_ours(ours, *([f"^{theirs}"] if theirs else [])):
-        raise NotesError(
+        raise GitError(
             "the notes branch holds commits of yours that aren't published",
             f"Push {branch.name} yourself, or choose another branch.",
         )
@@ -91,7 +105,5 @@ def _join(git: Git, branch: Branch, theirs: str | None) -> str:
         return ours
     if base == ours:
         git("update-ref", "--no-deref", branch.ref, theirs, ours)
-    else:
-        new = changes(branch.tree(base), branch.tree(ours), branch.tree(theirs))
-        branch.write("Join the notes from another machine", [theirs, ours], new)
-    return git("rev-parse", "--verify", branch.ref)
+        return theirs
+    return branch.join(theirs, ours, changes(branch.tree(base), branch.tree(ours), branch.tree(theirs)))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from gateway.chats.notes.git import Git, NotesError
 from gateway.chats.notes.repo import Repo
+from gateway.git import Git, GitError
 
 PROTOCOLS = ("file", "git", "http", "https", "ssh")
 
@@ -26,10 +26,10 @@ def push_urls(git: Git) -> dict[str, str]:
 
 def choose_remote(repo: Repo, git: Git, urls: dict[str, str]) -> Remote:
     if not urls:
-        raise NotesError("the repository has no remote")
+        raise GitError("the repository has no remote")
     name = next(iter(urls)) if len(urls) == 1 else git.ask("config", "remote.pushDefault") or "origin"
     if name not in urls:
-        raise NotesError("the repository has several remotes, and none is origin or the default for pushes")
+        raise GitError("the repository has several remotes, and none is origin or the default for pushes")
     return Remote(name, _checked(repo, urls[name]))
 
 
@@ -37,7 +37,7 @@ def _checked(repo: Repo, url: str) -> str:
     """The forms are those of "GIT URLS" in git-push(1)."""
     scheme = re.match(r"([\w+.-]*)(://|::)", url)
     if url.startswith("-") or (scheme and (scheme[2] == "::" or scheme[1] not in PROTOCOLS)):
-        raise NotesError("the remote's address needs a helper program, which I don't run")
+        raise GitError("the remote's address needs a helper program, which I don't run")
     if scheme and scheme[1] == "file":
         url = "/" + unquote(url.removeprefix("file://")).partition("/")[2].partition("\0")[0]
     elif re.match(r"[^/]*:", url):
@@ -46,5 +46,5 @@ def _checked(repo: Repo, url: str) -> str:
     # A push to a folder runs that folder's hooks, and git also tries the name with ".git" added.
     for tried in (path, f"{path}.git"):
         if any(Path(os.path.realpath(tried)).is_relative_to(own) for own in (repo.top, repo.common_dir)):
-            raise NotesError("the remote is a folder inside the repository itself")
+            raise GitError("the remote is a folder inside the repository itself")
     return path

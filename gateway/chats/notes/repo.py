@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gateway.chats.notes.git import Deadline, Git, NotesError, Setting
+from gateway.git import Deadline, Git, GitError, Setting
 
 _LOCKS: dict[Path, threading.Lock] = {}
 
@@ -21,11 +21,11 @@ class Repo:
     def around(cls, folder: Path) -> "Repo":
         """Found without starting git, since a list of chats asks this of every one."""
         if not folder.is_dir():
-            raise NotesError("the project's folder is gone", str(folder))
+            raise GitError("the project's folder is gone", str(folder))
         top = folder.resolve()
         while not (entry := top / ".git").exists():
             if top == top.parent:
-                raise NotesError("the project isn't in a git repository", str(folder))
+                raise GitError("the project isn't in a git repository", str(folder))
             top = top.parent
         git_dir = _follow(entry, "gitdir: ") or entry
         return cls(top, git_dir, _follow(git_dir / "commondir") or git_dir)

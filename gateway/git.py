@@ -1,22 +1,17 @@
 """Runs git so that a repository's settings start no program, and nothing waits for a person."""
 
-import asyncio
 import contextlib
+import hashlib
 import os
 import re
 import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
-from gateway.errors import SpokenError
-
-T = TypeVar("T")
 Setting = tuple[str, str]
 
 # Any other GIT_ variable could point git at another repository.
@@ -62,7 +57,7 @@ _CAUSES = {
 _URL_SIGN_IN = re.compile(r"(?<=://)[^/\s]*@")
 
 
-class NotesError(Exception):
+class GitError(Exception):
     """`cause` completes the sentence "I couldn't, because"."""
 
     def __init__(self, cause: str, detail: str = "") -> None:
@@ -80,7 +75,7 @@ class Deadline:
 
     def check(self) -> None:
         if time.monotonic() >= self.at:
-            raise NotesError("git took too long")
+            raise GitError("git took too long")
 
 
 @dataclass(frozen=True)
@@ -123,7 +118,7 @@ class Git:
                     start_new_session=True,
                 )
             except FileNotFoundError as error:
-                raise NotesError("git isn't installed", str(error)) from error
+                raise GitError("git isn't installed", str(error)) from error
             status = self._wait(process)
             stdout.seek(0)
             stderr.seek(0)
@@ -136,7 +131,7 @@ class Git:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(0.1)
             return process.returncode
-        except NotesError:
+        except GitError:
             # The first lets git remove its lock files.
             for number in (signal.SIGTERM, signal.SIGKILL):
                 with contextlib.suppress(OSError, subprocess.TimeoutExpired):
@@ -162,20 +157,9 @@ def _checked(done: subprocess.CompletedProcess[bytes]) -> bytes:
         return done.stdout
     said = _URL_SIGN_IN.sub("", done.stderr.decode(errors="replace")).strip()
     causes = (cause for signs, cause in _CAUSES.items() if re.search(signs, said))
-    raise NotesError(next(causes, "git reported an error"), f"git {done.args[0]}: {said[-2000:]}")
+    raise GitError(next(causes, "git reported an error"), f"git {done.args[0]}: {said[-2000:]}")
 
 
-async def off_the_loop(verb: str, limit_s: float, work: Callable[[Deadline], T]) -> T:
-    """Cancelling it ends git too. A failure becomes a sentence."""
-    deadline = Deadline.after(limit_s)
-    # A thread of its own: a few pushes to a dead remote would fill the pool that all else shares.
-    thread = ThreadPoolExecutor(1)
-    try:
-        return await asyncio.wrap_future(thread.submit(work, deadline))
-    except NotesError as error:
-        raise SpokenError(f"I couldn't {verb} the notes, because {error.cause}.", error.detail) from error
-    except OSError as error:
-        raise SpokenError(f"I couldn't {verb} the notes: {error.strerror}.", str(error)) from error
-    finally:
-        deadline.at = 0
-        thread.shutdown(wait=False)
+def blob_id(algorithm: str, content: bytes) -> str:
+    """`algorithm` is what `rev-parse --show-object-format` gives."""
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
