@@ -1,8 +1,10 @@
 """Settings, reset, delete, paging, events and approvals, over HTTP to the real command."""
 
+import contextlib
 import itertools
 import json
 import re
+import sqlite3
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -144,8 +146,8 @@ def test_a_cancelled_turn_stays_in_the_context_and_the_next_one_runs(chat, model
     assert model.prompts[-1].texts("user") == ["slow", "next"]
 
 
-def write(path):
-    return Answer(tool="write", arguments={"path": path, "content": "new\n"})
+def write(path, content="new\n"):
+    return Answer(tool="write", arguments={"path": path, "content": content})
 
 
 def test_edits_for_a_task_cover_only_plain_files_of_that_task(chat, gateway, model):
@@ -177,6 +179,36 @@ def test_edits_for_a_task_cover_only_plain_files_of_that_task(chat, gateway, mod
     ]
     assert sorted(path.name for path in chat.folder.iterdir()) == [".git", "a.py", "b.py", "retry.py"]
     assert not (chat.folder / ".git/hooks/pre-commit").exists()
+
+
+def test_edits_for_a_task_cost_nothing_that_git_could_not_restore(chat, model):
+    (chat.folder / ".gitignore").write_text("*.db\n*.log\n")
+    with contextlib.closing(sqlite3.connect(chat.folder / "app.db")) as db:
+        db.execute("CREATE TABLE orders (id)")
+    for name in ("run.log", "draft.py"):
+        (chat.folder / name).write_text("Mine\n")
+    own = {name: (chat.folder / name).read_bytes() for name in ("app.db", "run.log", "draft.py")}
+    chat.set(edit_mode=True)
+    again = [write(name, text) for text in ("one\n", "two\n") for name in ("retry.py", "made.py")]
+    emptying = [write(name, "") for name in (*own, "retry.py")]
+    model.answers(*again, *emptying, "Done.", write("a.py"), write("made.py", ""), "Done.")
+
+    first = chat.send("Change them")
+    chat.decide("approve_edits")
+    waiting = chat.once("approval")["approvals"][-1]
+    too_wide = chat.http.post(f"{chat.url}/approvals/{waiting['id']}", json={"decision": "approve_edits"})
+    assert too_wide.json()["detail"].startswith("Git could not restore that file")
+    # The user types in a file that the task has changed.
+    (chat.folder / "retry.py").write_text("two\nMine\n")
+    assert [chat.decide("refuse")["subject"] for _ in range(3)] == ["run.log", "draft.py", "retry.py"]
+    first.result()
+    assert {name: (chat.folder / name).read_bytes() for name in own} == own
+
+    second = chat.send("Go on")
+    chat.decide("approve_edits")
+    assert chat.decide("refuse")["subject"] == "made.py"
+    second.result()
+    assert (chat.folder / "made.py").read_text() == "two\n"
 
 
 def test_openapi_and_the_manual_list_the_same_requests(gateway):

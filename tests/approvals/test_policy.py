@@ -3,7 +3,7 @@ import os
 import pytest
 
 from gateway.agents.agent import Proposal
-from gateway.approvals import commands, covered_by_task, listed
+from gateway.approvals import can_be_undone, commands, covered_by_task, listed
 from tests.harness.repos import git, make_repo
 
 GUARDED = """
@@ -78,6 +78,61 @@ def test_a_guarded_file_is_guarded_under_any_other_name(project, monkeypatch):
     assert [name for name in names if covered(project, name)] == []
     assert covered(project, "docs/other.md")
     assert covered(project, "scripts/other.sh")
+
+
+def undoable(project, name):
+    path = project / name
+    return can_be_undone(
+        Proposal("write", path, path.read_bytes().decode() if path.exists() else None), project
+    )
+
+
+def test_only_what_git_could_restore_and_new_source_files_can_be_undone(project):
+    def write(**files):
+        for name, text in files.items():
+            (project / f"{name}.py").write_text(text)
+
+    write(dirty="old", staged="old", assumed="old", crlf="a\nb\n", forced="old")
+    (project / ".gitignore").write_text("*.db\nbuild/\nlocal.py\nforced.py\n")
+    (project / "1:*.py").write_text("odd")
+    git(project, "add", "--force", ".")
+    git(project, "commit", "-m", "More")
+    write(
+        dirty="new",
+        staged="new",
+        assumed="new",
+        crlf="a\r\nb\r\n",
+        untracked="new",
+        intended="new",
+        local="new",
+    )
+    (project / "app.db").write_text("rows")
+    git(project, "add", "staged.py")
+    git(project, "add", "--intent-to-add", "intended.py")
+    git(project, "update-index", "--assume-unchanged", "assumed.py")
+    make_repo(project / "vendored")
+    yes = ["retry.py", "staged.py", "crlf.py", "forced.py", "1:*.py", "vendored/retry.py"]
+    yes += ["new.py", "deep/er/New.TSX", "Makefile", ":(top)x.py"]
+    no = ["dirty.py", "assumed.py", "untracked.py", "intended.py", "local.py", "app.db"]
+    no += ["new.db", "app.db-wal", "build/new.js", "sub/local.py", "run", "node_modules/a/index.js"]
+    assert [name for name in yes if not undoable(project, name)] == []
+    assert [name for name in no if undoable(project, name)] == []
+
+
+def test_outside_a_repository_only_new_source_files_can_be_undone(tmp_path):
+    (tmp_path / "old.py").write_text("mine")
+    names = ["old.py", "new.py", "app.db-wal", "venv/lib/site-packages/a.py"]
+    assert [name for name in names if undoable(tmp_path.resolve(), name)] == ["new.py"]
+
+
+def test_asking_git_about_a_file_runs_no_program_of_the_repositorys(project):
+    (project / ".gitattributes").write_text("* filter=x\n")
+    for key in ("core.fsmonitor", "filter.x.clean"):
+        git(project, "config", key, f"touch {project}/ran; cat")
+    (project / "retry.py").touch()
+    assert undoable(project, "retry.py")
+    assert undoable(project, "new.py")
+    assert not (project / "ran").exists()
 
 
 @pytest.fixture
