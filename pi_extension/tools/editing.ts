@@ -1,7 +1,15 @@
 /** pi's own edit, write and shell tools, each of which does only what has been approved. */
 
 import { isUtf8 } from "node:buffer";
-import { accessSync, constants, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  lstatSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  statSync,
+} from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import {
   createBashToolDefinition,
@@ -10,12 +18,13 @@ import {
   type ExtensionContext,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import { fenceName } from "./fence.ts";
+import { inStyleOf } from "./line-ends.ts";
 import { MaskedFile, refuseMask } from "./masked-file.ts";
 import { maskedShell } from "./masked-tools.ts";
+import { isReadable } from "./readable.ts";
 import { createFile, NotWritten, replaceFile, reported } from "./saving.ts";
 import { MAX_TEXT_BYTES, MAX_TEXT_MB } from "./text.ts";
-import { openProject } from "./tool.ts";
+import { openProject, type Project } from "./tool.ts";
 
 /** The gateway's `Proposal`. */
 export type Proposal =
@@ -53,15 +62,7 @@ function landing(path: string): string {
   }
 }
 
-function isHidden(cwd: string, path: string): boolean {
-  try {
-    return !fenceName(openProject(cwd).root, path);
-  } catch {
-    return true;
-  }
-}
-
-function inspect(cwd: string, asked: string): Target {
+async function inspect(project: Project, asked: string): Promise<Target> {
   const path = landing(asked);
   if (!path.isWellFormed() || /\p{Cc}/u.test(path)) throw new Error("A path cannot hold control characters.");
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -73,7 +74,7 @@ function inspect(cwd: string, asked: string): Target {
   // No diff could show what becomes of such bytes. UTF-16 can be valid UTF-8, but has zeros.
   if (bytes && (!isUtf8(bytes) || bytes.includes(0)))
     throw new Error(`${asked} is not UTF-8 text, so a change would damage it.`);
-  return { asked, path, text: bytes?.toString() ?? null, hidden: isHidden(cwd, path) };
+  return { asked, path, text: bytes?.toString() ?? null, hidden: !(await isReadable(project, path)) };
 }
 
 function isUnchanged({ asked, path, text }: Target): boolean {
@@ -82,24 +83,6 @@ function isUnchanged({ asked, path, text }: Target): boolean {
   if (!stats || text === null) return !stats && text === null;
   const bytes = Buffer.from(text);
   return stats.isFile() && stats.size === bytes.length && bytes.equals(readFileSync(path));
-}
-
-/** `text` with the BOM and the line ends of `old`, neither of which the model is shown. */
-function inStyleOf(old: string, text: string): string {
-  const bom = old.startsWith("\ufeff") ? "\ufeff" : "";
-  const lines = old.slice(bom.length).split("\n").slice(0, -1);
-  const body = text.replace(/^\ufeff/, "");
-  if (lines.length === 0) return bom + body;
-  const ending = (line: string) => (line.endsWith("\r") ? "\r\n" : "\n");
-  const usual = 2 * lines.filter((line) => line.endsWith("\r")).length >= lines.length ? "\r\n" : "\n";
-  // Where a file mixes them, a line that stays keeps its own.
-  const endings = Map.groupBy(lines.reverse(), (line) => line.replace(/\r$/, ""));
-  const restyled = body.split(/\r?\n/).map((line, number, all) => {
-    if (number === all.length - 1) return line;
-    const same = endings.get(line)?.pop();
-    return line + (same === undefined ? usual : ending(same));
-  });
-  return bom + restyled.join("");
 }
 
 export function editingTools(approve: Approve): ToolDefinition[] {
@@ -136,7 +119,7 @@ export function editingTools(approve: Approve): ToolDefinition[] {
     const operations = {
       access: async (path: string) => accessSync(path, constants.R_OK | constants.W_OK),
       async readFile(path: string) {
-        target = inspect(ctx.cwd, path);
+        target = await inspect(openProject(ctx.cwd, signal), path);
         masked = new MaskedFile(target.text ?? "", JSON.stringify(edits));
         for (const each of edits) Object.assign(each, masked.edit(each));
         return Buffer.from(masked.text);
@@ -160,11 +143,13 @@ export function editingTools(approve: Approve): ToolDefinition[] {
   write.execute = (id, args, signal, onUpdate, ctx) => {
     const operations = {
       mkdir: async () => {},
-      writeFile(path: string, text: string) {
-        const target = inspect(ctx.cwd, path);
+      async writeFile(path: string, text: string) {
+        const target = await inspect(openProject(ctx.cwd, signal), path);
+        // Whether a line with a mask is found would tell what the file holds.
+        if (target.hidden) refuseMask(text);
         const masked = new MaskedFile(target.text ?? "", text);
-        const after = masked.rewrite(text);
-        return change("write", target, masked, masked.text ? inStyleOf(masked.text, after) : after, ctx, signal);
+        const after = target.text ? inStyleOf(masked.text, masked.rewrite(text)) : masked.rewrite(text);
+        return change("write", target, masked, after, ctx, signal);
       },
     };
     return createWriteToolDefinition(".", { operations }).execute(id, args, signal, onUpdate, ctx);

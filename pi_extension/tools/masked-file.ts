@@ -1,5 +1,6 @@
 /** Changes to a file of which the model has seen only the masked text. No mask ever reaches the disk. */
 
+import { withoutBom } from "./line-ends.ts";
 import { findSecrets, MASK } from "./mask.ts";
 
 export interface Edit {
@@ -13,7 +14,7 @@ const FIRST_PRIVATE = 0xf0000;
 
 export function refuseMask(text: string): void {
   if (text.includes(MASK))
-    throw new Error(`${MASK} only stands for a value that you may not see, so nothing was done. Leave it out.`);
+    throw new Error(`${MASK} stands for a value that you may not see, so nothing was done. Leave it out.`);
 }
 
 /**
@@ -58,7 +59,7 @@ export class MaskedFile {
 
   /** The model's new content, as a successor of `text`. */
   rewrite(content: string): string {
-    return this.#restored(this.text, content);
+    return this.#restored(withoutBom(this.text), content);
   }
 
   /** A successor of `text` as it goes on disk. */
@@ -76,7 +77,7 @@ export class MaskedFile {
     const masked = new Uint8Array(real.length);
     if (places.length > 0) for (const [start, end] of findSecrets(real)) masked.fill(1, start, end);
     if (places.some(([start, end]) => masked.subarray(start, end).includes(0)))
-      throw new Error("That change would uncover a masked secret, so nothing was done. Leave it to the caller.");
+      throw new Error("That change would uncover a masked secret, so nothing was done.");
     return real;
   }
 
@@ -99,7 +100,7 @@ export class MaskedFile {
       const [kept, ...others] = alike.get(line) ?? [];
       if (kept !== undefined && others.length === 0) return kept;
       throw new Error(
-        `${MASK} only stands for a value that you may not see, and I cannot tell which, so nothing was done. ` +
+        `${MASK} stands for a value that you may not see, and I cannot tell which, so nothing was done. ` +
           "Use edit, with an oldText and a newText that leave the masks out.",
       );
     });

@@ -89,7 +89,7 @@ function overwriteOrRestore(path: string, bytes: Buffer, backup: string): void {
       if (!old.equals(readFileSync(path))) overwrite(path, old);
     } catch {
       throw new Damaged(
-        "the disk failed midway. The file is damaged, and its old text is in a hidden Orderwire folder beside it",
+        "the disk failed midway. The file is damaged, and its old text is in a hidden folder beside it",
       );
     }
     throw error;
