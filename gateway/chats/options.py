@@ -43,8 +43,8 @@ class ChatSettings(BaseModel):
     @classmethod
     def stored(cls, values: Mapping[str, Any]) -> Self:
         """They were checked when they were set. Nothing is pushed while auto-commit is off."""
-        pushes = bool(values.get("auto_commit") and values.get("auto_push"))
-        return cls.model_construct(**dict(values, auto_push=pushes))
+        settings = cls.model_construct(**values)
+        return settings if settings.auto_commit else settings.model_copy(update={"auto_push": False})
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """None restores a default. Raises ValidationError."""
