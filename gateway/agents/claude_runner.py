@@ -14,7 +14,7 @@ from gateway.agents.claude_process import ClaudeProcess, Exited, Launch
 from gateway.agents.claude_session import ClaudeSession
 from gateway.agents.claude_turn import ClaudeTurn
 from gateway.agents.dialogs import Dialogs
-from gateway.agents.failures import crashed, not_started, provider_failure
+from gateway.agents.failures import crashed, not_started
 from gateway.agents.lent_tools import LentTools
 from gateway.agents.pi_rpc import RpcError
 from gateway.agents.pi_setup import COMMAND_TIMEOUT_S, PiSetup
@@ -32,6 +32,7 @@ class ClaudeRunner:
         self._starting = asyncio.Lock()
         self._heard = Heard()
         self._turn: ClaudeTurn | None = None
+        self._resets_at: int | None = None
         self._messages = asyncio.Queue[sdk.Message | Exited]()
 
     async def start(self, request: Request | None = None) -> tuple[ClaudeProcess, LentTools]:
@@ -49,12 +50,12 @@ class ClaudeRunner:
     async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
         process, tools = await self.start(request)
         watchdog = Watchdog(self._setup.slow_s, self._setup.stall_s, emit)
-        self._turn = turn = ClaudeTurn()
+        self._turn = turn = ClaudeTurn(self._resets_at)
         self._messages = asyncio.Queue()
-        tools.dialogs = dialogs = Dialogs(tools.rpc, request)
+        tools.dialogs = dialogs = Dialogs(tools.rpc, request, emit)
         try:
             await process.say(turn.new_message(), *self._heard.notes(request), request.text)
-            while not turn.settled:
+            while not turn.over:
                 message = await watchdog.next(self._messages, turn.busy, turn.reasoning)
                 if isinstance(message, Exited):
                     raise crashed(message.report)
@@ -69,9 +70,9 @@ class ClaudeRunner:
                 if not turn.settled and not await self._interrupt(process, tools, turn):
                     await self.close()
             finally:
-                self._turn = None
-        if turn.error:
-            raise provider_failure(turn.error)
+                self._turn, self._resets_at = None, turn.resets_at
+        if turn.failure:
+            raise turn.failure
 
     async def steer(self, text: str) -> bool:
         if not (self._process and self._turn and self._tools and self._tools.dialogs):

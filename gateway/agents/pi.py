@@ -84,6 +84,8 @@ class Pi:
             text = request.text
             while True:
                 turn = await self._run(rpc, text, Dialogs(rpc, request, emit), watchdog, patience)
+                if not turn.settled:
+                    break
                 # Words that came just as the run ended are still queued.
                 async with asyncio.timeout(COMMAND_TIMEOUT_S), self._steering:
                     text = "\n".join((await rpc.command("clear_queue"))["steering"])
@@ -94,11 +96,11 @@ class Pi:
             raise stalled() from error
         except RpcError as error:
             raise (provider_failure if rpc.running else crashed)(str(error)) from error
-        if turn.error:
-            if _WRITE_FAILED.search(turn.error):
+        if turn.failure:
+            if _WRITE_FAILED.search(turn.failure.detail):
                 # The session's file may be torn, and is mended when pi is next started.
                 await self.close()
-            raise provider_failure(turn.error)
+            raise turn.failure
 
     async def steer(self, text: str) -> bool:
         async with self._steering:
@@ -148,8 +150,8 @@ class Pi:
         # Not awaited, since pi accepts it only after any compaction, of which the caller must be told.
         prompting = asyncio.create_task(self._prompt(rpc, text))
         try:
-            while not turn.settled:
-                event = await watchdog.next(events, bool(turn.jobs), patience.long or turn.reasoning)
+            while not turn.over:
+                event = await watchdog.next(events, turn.busy, patience.long or turn.reasoning)
                 patience.read(event)
                 if event["type"] in ("exit", "refused"):
                     raise RpcError(event["report"])

@@ -9,7 +9,7 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -192,14 +192,21 @@ class ScriptedModel:
 def _send(http: BaseHTTPRequestHandler, answer: Answer, prompt: Prompt) -> None:
     time.sleep(answer.delay_s)
     if answer.hang != "before headers":
-        http.send_response(answer.status)
-        http.send_header("Content-Type", "text/event-stream" if answer.status == 200 else "application/json")
+        streams = prompt.body.get("stream")
+        status = answer.status if streams else answer.stream_error or answer.status
+        http.send_response(status)
+        http.send_header(
+            "Content-Type", "text/event-stream" if streams and status == 200 else "application/json"
+        )
         for name, value in answer.headers.items():
             http.send_header(name, value)
         http.end_headers()
-        if answer.status != 200:
-            body = answer.body or _error(answer.status, answer.text or "Scripted failure", prompt)
+        if status != 200:
+            body = answer.body or _error(status, answer.text or "Scripted failure", prompt)
             http.wfile.write(json.dumps(body).encode())
+            return
+        if not streams:
+            http.wfile.write(json.dumps(_whole_message(answer, prompt)).encode())
             return
         for event in (_anthropic_events if prompt.anthropic else _openai_events)(answer, prompt):
             http.wfile.write(f"{event}\n\n".encode())
@@ -271,6 +278,25 @@ def _openai_events(answer: Answer, prompt: Prompt) -> Iterator[str]:
         usage = {"prompt_tokens": prompt.tokens, "completion_tokens": _output_tokens(answer, prompt)}
         yield event({}, _stop_reason(answer, prompt), usage=usage)
         yield "data: [DONE]"
+
+
+def _whole_message(answer: Answer, prompt: Prompt) -> dict[str, Any]:
+    """Claude Code asks for one when a stream has failed."""
+    message: dict[str, Any] = {}
+    for line in _anthropic_events(replace(answer, drop=False), prompt):
+        match json.loads(line.partition("data: ")[2]):
+            case {"type": "message_start", "message": start}:
+                message = start
+            case {"content_block": block}:
+                message["content"].append(block)
+            case {"type": "message_delta", "delta": delta, "usage": usage}:
+                message |= delta | {"usage": usage}
+            case {"delta": {"partial_json": _}}:
+                message["content"][-1]["input"] = answer.arguments
+            case {"delta": {"type": kind} as delta}:
+                part = kind.removesuffix("_delta")
+                message["content"][-1][part] += delta[part]
+    return message
 
 
 def _anthropic_events(answer: Answer, prompt: Prompt) -> Iterator[str]:
