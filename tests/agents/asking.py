@@ -61,3 +61,14 @@ def in_a_terminal(kind, project, question, command=None, flags=""):
     )
     home = Path(os.environ["PI_CODING_AGENT_DIR" if kind == "pi" else "CLAUDE_CONFIG_DIR"])
     return max(home.glob("*/*/*.jsonl"), key=lambda file: file.stat().st_mtime)
+
+
+def stray_attempts():
+    """This network's count of connections that led nowhere, and of datagrams, such as DNS queries."""
+    rows = [line.split() for line in Path("/proc/net/snmp").read_text().splitlines()]
+    counts = {
+        names[0] + name: int(value)
+        for names, values in zip(rows[::2], rows[1::2], strict=True)
+        for name, value in zip(names[1:], values[1:], strict=True)
+    }
+    return counts["Ip:OutNoRoutes"] + counts["Tcp:AttemptFails"] + counts["Udp:OutDatagrams"]

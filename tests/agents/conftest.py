@@ -1,6 +1,8 @@
 import asyncio
 import json
 import os
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -54,3 +56,25 @@ async def new_agent(kind, model, project, tmp_path):
 @pytest.fixture
 def agent(new_agent):
     return new_agent()
+
+
+@pytest.fixture
+def ran_in_own_network(request, need):
+    """Runs the test again where there is only loopback. False when this is that run."""
+    if "OWN_NETWORK" in os.environ:
+        return False
+    pi_command()
+    unshare = [need("unshare"), "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    again = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--no-skips",
+        "-p",
+        "no:cacheprovider",
+        request.node.nodeid,
+    ]
+    command = [*unshare, "sh", "-c", f'{need("ip")} link set lo up && exec "$@"', "sh", *again]
+    subprocess.run(command, cwd=request.config.rootpath, env=os.environ | {"OWN_NETWORK": "1"}, check=True)
+    return True

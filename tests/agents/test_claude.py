@@ -14,46 +14,13 @@ from gateway.agents.kinds import Agents
 from gateway.agents.pi import PiSetup
 from gateway.agents.pi_install import pi_command
 from gateway.errors import SpokenError
-from tests.agents.asking import ask
+from tests.agents.asking import ask, stray_attempts
 from tests.harness.scripted_model import Answer
 
 
 @pytest.fixture
 def kind():
     return "claude"
-
-
-def stray_attempts():
-    """This network's count of connections that led nowhere, and of datagrams, such as DNS queries."""
-    rows = [line.split() for line in Path("/proc/net/snmp").read_text().splitlines()]
-    counts = {
-        names[0] + name: int(value)
-        for names, values in zip(rows[::2], rows[1::2], strict=True)
-        for name, value in zip(names[1:], values[1:], strict=True)
-    }
-    return counts["Ip:OutNoRoutes"] + counts["Tcp:AttemptFails"] + counts["Udp:OutDatagrams"]
-
-
-@pytest.fixture
-def ran_in_own_network(request, need):
-    """Runs the test again where there is only loopback. False when this is that run."""
-    if "OWN_NETWORK" in os.environ:
-        return False
-    pi_command()
-    unshare = [need("unshare"), "--net", *(["--map-root-user"] if os.geteuid() else [])]
-    again = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "--no-skips",
-        "-p",
-        "no:cacheprovider",
-        request.node.nodeid,
-    ]
-    command = [*unshare, "sh", "-c", f'{need("ip")} link set lo up && exec "$@"', "sh", *again]
-    subprocess.run(command, cwd=request.config.rootpath, env=os.environ | {"OWN_NETWORK": "1"}, check=True)
-    return True
 
 
 async def test_a_login_alone_is_enough_and_only_the_model_is_contacted(

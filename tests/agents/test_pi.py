@@ -3,16 +3,21 @@
 import asyncio
 import json
 import os
+import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from gateway.agents import watchdog
+from gateway.agents.failures import COMPACTING
 from gateway.agents.pi import Pi, PiSetup
 from gateway.agents.pi_install import pi_command
 from gateway.errors import SpokenError
-from tests.agents.asking import Approver, ask
+from tests.agents.asking import Approver, agent_process, ask
 from tests.harness.scripted_model import Answer
+from tests.harness.waiting import until
 
 
 @pytest.fixture
@@ -148,3 +153,129 @@ async def test_a_fork_of_a_chat_keeps_its_turns_and_rolls_back_only_its_own(pi, 
     await ask(fork, 1, "A draft")
     await ask(fork, 2, "Which number?", after_turn=0)
     assert model.prompts[-1].texts("user") == ["Remember seven", "Which number?"]
+
+
+def as_claude(model, settings=None, **entry):
+    """Makes the scripted model one that signs its thinking."""
+    home = Path(os.environ["PI_CODING_AGENT_DIR"])
+    model.configure_pi(home, "anthropic-messages", reasoning=True, **entry)
+    file = home / "settings.json"
+    file.write_text(
+        json.dumps(json.loads(file.read_text()) | {"retry": {"baseDelayMs": 10}} | (settings or {}))
+    )
+
+
+def thoughts(prompt):
+    blocks = [block for m in prompt.body["messages"] if m["role"] == "assistant" for block in m["content"]]
+    return [block["thinking"] for block in blocks if block["type"] == "thinking"]
+
+
+async def test_signed_thinking_is_sent_back_for_as_long_as_it_holds(pi, model):
+    as_claude(model)
+    steps = [
+        ({}, ""),
+        ({}, "1"),
+        ({"heard": {2: "Let me"}}, "1"),
+        ({"heard": {2: "Let me"}}, "13"),
+        # The caller said "go on", and has now heard it all.
+        ({"heard": {2: None}}, "1"),
+        ({"approve": Approver(False)}, ""),
+        ({"approve": Approver(False)}, "6"),
+        ({}, ""),
+    ]
+    for turn, (change, kept) in enumerate(steps, 1):
+        model.answers(
+            Answer("Let me check.", "git_branch", reasoning=str(turn)), Answer("Main.", reasoning=str(turn))
+        )
+        await ask(pi, turn, "Which branch?", thinking="low", **change)
+        assert thoughts(model.prompts[-2]) == [number for number in kept for _ in range(2)]
+    assert model.refused == []
+
+
+async def test_a_cut_keeps_the_head_of_the_prompt_and_so_the_cache(pi, model):
+    as_claude(model, compat={"supportsMidConvoSystemMessages": True})
+    await ask(pi, 1, "Hello")
+    await ask(pi, 2, "Explain", approve=Approver(False))
+    await ask(pi, 3, "What?", approve=Approver(False), heard={2: "This is"})
+    assert len({json.dumps(prompt.body["system"]) for prompt in model.prompts}) == 1
+
+
+async def test_no_paid_request_follows_the_last_turn(pi, model):
+    cost = {"input": 1e4, "output": 1, "cacheRead": 1, "cacheWrite": 1e4}
+    as_claude(model, promptCache={"short": 10.2}, cost=cost)
+    await ask(pi, 1, "Hello")
+    await asyncio.sleep(1.5)
+    assert len(model.prompts) == 1
+
+
+async def test_a_dead_connection_is_not_taken_for_a_model_that_must_think(new_agent, model):
+    as_claude(model, thinkingLevelMap={"off": None})
+    pi, resume = new_agent(slow_s=0.3, stall_s=2), threading.Event()
+    for turn, dead in enumerate([Answer("Too late.", delay_s=10), Answer("Too late.", resume=resume)], 1):
+        model.answers(dead)
+        late = threading.Timer(10, resume.set)
+        late.start()
+        with pytest.raises(SpokenError, match="stopped answering"):
+            await ask(pi, turn, "Hello")
+        late.cancel()
+    resume.set()
+
+
+def test_a_silence_is_waited_out_once_and_only_where_the_model_may_be_thinking(monkeypatch):
+    opened = {"type": "message_start", "message": {"role": "assistant"}}
+    monkeypatch.setattr(watchdog, "time", clock := SimpleNamespace(monotonic=lambda: 0))
+    patience = watchdog.Patience(60, reasons=True, asked_for=False)
+    assert not patience.long
+    patience.read(opened)
+    assert patience.long
+    # pi has given up on that stream, and opened another.
+    clock.monotonic = lambda: 300
+    patience.read(opened)
+    assert not patience.long
+
+
+SMALL_CONTEXT = {"compaction": {"reserveTokens": 2000, "keepRecentTokens": 1000}}
+FILLER = "and so on " * 800
+
+
+def summaries(model):
+    return [prompt for prompt in model.prompts if not prompt.tools]
+
+
+async def test_a_summary_has_only_what_was_heard_and_outlives_a_draft(pi, model):
+    as_claude(model, SMALL_CONTEXT, contextWindow=12_000)
+    model.answers(Answer("First part. Unheard part.", reasoning="Hm."), Answer("Fine.", reasoning="So."))
+    await ask(pi, 1, "Explain", thinking="low")
+    turn = 1
+    while not summaries(model):
+        turn += 1
+        await ask(pi, turn, f"Turn {turn} {FILLER}", thinking="low", heard={1: "First part."})
+    asked = len(summaries(model))
+    summarized = json.dumps([prompt.body for prompt in summaries(model)])
+    assert "First part. [The caller heard no more" in summarized
+    assert "Unheard" not in summarized
+
+    await ask(pi, turn + 1, f"Instead {FILLER}", thinking="low", after_turn=turn - 1)
+    await ask(pi, turn + 2, "And now?", thinking="low")
+    assert len(summaries(model)) == asked
+    context = " ".join(model.prompts[-1].texts("user"))
+    assert ("Explain" in context, f"Turn {turn} " in context, "Instead" in context) == (False, False, True)
+    assert model.refused == []
+
+
+async def test_a_draft_is_withdrawn_in_the_compaction_before_it(pi, model):
+    for turn in (1, 2, 3):
+        await ask(pi, turn, FILLER)
+    await pi.close()
+    as_claude(model, SMALL_CONTEXT, contextWindow=6000)
+    model.answers(Answer(hang="before headers"))
+    await pi.start()
+    process, events = agent_process("pi"), []
+    draft = asyncio.create_task(ask(pi, 4, "Half a", firm=asyncio.Event(), events=events))
+    await until(lambda: COMPACTING in events and summaries(model))
+    draft.cancel()
+    await asyncio.wait([draft])
+    model.answers("Fine.")
+    assert await ask(pi, 5, "Whole", after_turn=3) == "Fine."
+    assert agent_process("pi") == process
+    assert not any("Half a" in prompt.texts("user") for prompt in model.prompts)
