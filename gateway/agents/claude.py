@@ -29,7 +29,8 @@ class Claude:
 
     async def start(self) -> bool:
         runner = await self._signed_in()
-        if runner:
+        # It would open a connection to the wrong provider. The next turn says why it cannot be answered.
+        if runner and not await self._wrong_route():
             await runner.start()
         return bool(runner or await asyncio.to_thread(self._session.file))
 
@@ -38,9 +39,8 @@ class Claude:
             raise SpokenError("No model is set up.", "Run `claude` and enter /login.")
         self._session.require_whole(has_earlier_turns=bool(request.after_turn))
         # A model that was named for this chat is the user's own choice.
-        if not (request.model or self._route_checked):
-            await asyncio.to_thread(self._session.require_own_route)
-            self._route_checked = True
+        if not request.model and (refusal := await self._wrong_route()):
+            raise refusal
         await runner.ask(request, emit)
 
     async def steer(self, text: str) -> bool:
@@ -60,6 +60,13 @@ class Claude:
         self._route_checked = False
         if self._runner:
             await self._runner.close()
+
+    async def _wrong_route(self) -> SpokenError | None:
+        if self._route_checked:
+            return None
+        refusal = await asyncio.to_thread(self._session.wrong_route)
+        self._route_checked = not refusal
+        return refusal
 
     async def _signed_in(self) -> "ClaudeRunner | None":
         require_folder(self._session.project)

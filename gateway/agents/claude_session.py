@@ -82,8 +82,8 @@ class ClaudeSession:
                     "Claude Code deleted the chat's session, as it does after 30 days.",
                 )
 
-    def require_own_route(self) -> None:
-        """Raises SpokenError if the next request would take its text to another provider."""
+    def wrong_route(self) -> SpokenError | None:
+        """What to say if the next request would take its text to another provider."""
         variables = {**os.environ, **routes.from_user_settings()}
         ours = routes.route(variables)
         if self.fork_of:
@@ -95,11 +95,8 @@ class ClaudeSession:
             # To set a provider's variables is a choice. To start the gateway without them need not be.
             own = _route_of(self._path(".jsonl")) or ours
             strays = own != ours == routes.PUBLIC
-        if strays:
-            raise routes.not_available(
-                _ROUTE_NAMES.get(own, own),
-                "Give the gateway the variables that the session had, such as ANTHROPIC_BASE_URL.",
-            )
+        advice = "Give the gateway the variables that the session had, such as ANTHROPIC_BASE_URL."
+        return routes.not_available(_ROUTE_NAMES.get(own, own), advice) if strays else None
 
     def _path(self, suffix: str) -> Path:
         return self.folder.absolute() / f"{self.id}{suffix}"

@@ -38,7 +38,7 @@ class PiModels:
         earlier = [name for name in (history.inherited, *reversed(history.used)) if name in names]
         usable = [name for name in (pick, *earlier, *names) if name and _is_of(provider, name)]
         vacant = not (usable or history or (chosen and names))
-        return cls(names, provider, next(iter(usable), None), state["thinkingLevel"], vacant)
+        return cls(names, provider, next(iter(usable), None), setup.thinking, vacant)
 
     def choose(self, request: Request) -> tuple[str, str]:
         """A model and a thinking level. Raises SpokenError."""

@@ -43,6 +43,10 @@ class PiSetup:
         flags = ["--model", self.model] if self.model else []
         if self.provider:
             flags += ["--provider", self.provider] if self.model else ["--models", f"{self.provider}/**"]
-        if (self.model or "").rpartition(":")[2] not in THINKING_LEVELS:
-            flags += ["--thinking", "off"]
-        return flags
+        return [*flags, "--thinking", self.thinking]
+
+    @property
+    def thinking(self) -> str:
+        """The level that `model` ends in, as in "sonnet:low"."""
+        level = (self.model or "").rpartition(":")[2]
+        return level if level in THINKING_LEVELS else "off"

@@ -70,6 +70,7 @@ def ran_in_own_network(request, need):
         "-m",
         "pytest",
         "-q",
+        "-n0",
         "--no-skips",
         "-p",
         "no:cacheprovider",

@@ -243,7 +243,7 @@ def summaries(model):
 
 
 async def test_a_summary_has_only_what_was_heard_and_outlives_a_draft(pi, model):
-    as_claude(model, SMALL_CONTEXT, contextWindow=12_000)
+    as_claude(model, SMALL_CONTEXT, contextWindow=12_000, compat={"forceAdaptiveThinking": True})
     model.answers(Answer("First part. Unheard part.", reasoning="Hm."), Answer("Fine.", reasoning="So."))
     await ask(pi, 1, "Explain", thinking="low")
     turn = 1
