@@ -72,6 +72,7 @@ async def run(
         models, agent_kind = await asyncio.gather(
             asyncio.to_thread(load_models, settings, listening, speaking), asyncio.wrap_future(default_kind)
         )
+        await asyncio.to_thread(agents.keep, settings.voice_state_dir / "sessions")
         chats = Chats(store, _agency(settings, agents), Projects(settings.developer_dir))
         try:
             await _serve(settings, listener, chats, models, record, has_model=bool(agent_kind))

@@ -23,9 +23,14 @@ _SETTINGS = re.compile(
     r"|HF_HUB_(OFFLINE|DISABLE_XET|(ETAG|DOWNLOAD)_TIMEOUT)"
     r"|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|GIT_SSH_COMMAND"
 )
-# Keys, and what says where they are to be used.
+# Where a provider is reached. These are kept without asking, or a stored login would go to the public host.
+_ADDRESSES = re.compile(
+    r"ANTHROPIC_(\w+_)?BASE_URL|OPENAI_(BASE_URL|API_BASE)|GOOGLE_GEMINI_BASE_URL"
+    r"|CLAUDE_CODE_(USE_\w+|SKIP_\w+_AUTH)|CLOUD_ML_REGION"
+)
+# Keys, and the accounts that they belong to.
 _PROVIDERS = re.compile(
-    r".*_API_KEY|(ANTHROPIC|AWS|AZURE_OPENAI|GOOGLE_CLOUD|CLAUDE_CODE_USE)_.*|CLOUDFLARE_(ACCOUNT|GATEWAY)_ID"
+    r".*_API_KEY|(ANTHROPIC|AWS|AZURE_OPENAI|GOOGLE_CLOUD)_.*|CLOUDFLARE_(ACCOUNT|GATEWAY)_ID"
     r"|(COPILOT_GITHUB|HF|CLAUDE_CODE_OAUTH)_TOKEN|GCLOUD_PROJECT"
     r"|GOOGLE_(APPLICATION_CREDENTIALS|TTS_SERVICE_ACCOUNT_JSON)"
 )
@@ -42,7 +47,8 @@ def for_the_unit() -> dict[str, str]:
 def settings() -> dict[str, str]:
     own = re.compile("|".join(name.upper() for name in Settings.model_fields))
     found = _matching(own, os.environ) | _matching(_SETTINGS, os.environ)
-    return {name: value for name, value in found.items() if not _PROVIDERS.fullmatch(name)}
+    no_keys = {name: value for name, value in found.items() if not _PROVIDERS.fullmatch(name)}
+    return no_keys | _matching(_ADDRESSES, os.environ)
 
 
 def keys_to_keep(wanted: bool | None) -> dict[str, str]:
@@ -50,6 +56,10 @@ def keys_to_keep(wanted: bool | None) -> dict[str, str]:
     if wanted is False:
         return {}
     kept, offered = _kept_keys(), _matching(_key_names(), os.environ)
+    # This shell's addresses are among the settings. An earlier one stays only where the shell has none.
+    for name in _matching(_ADDRESSES, os.environ):
+        kept.pop(name, None)
+        offered.pop(name, None)
     names = ", ".join(name for name, value in offered.items() if kept.get(name) != value)
     if names and wanted is None:
         question = (
@@ -70,9 +80,10 @@ def _key_names() -> re.Pattern[str]:
 
 
 def _kept_keys() -> dict[str, str]:
-    """Those from an earlier install."""
+    """Those from an earlier install, with the addresses that they are for."""
     with contextlib.suppress(StartError):
-        return _matching(_key_names(), _read()[1])
+        variables = _read()[1]
+        return _matching(_key_names(), variables) | _matching(_ADDRESSES, variables)
     return {}
 
 

@@ -87,6 +87,24 @@ def test_from_install_to_uninstall(home, model, monkeypatch):
     assert (home / "state/orderwire.db").exists()
 
 
+def test_a_providers_address_is_kept_whether_or_not_its_key_is(monkeypatch, capsys):
+    def installed(keep_keys):
+        environment.keep(kept := environment.settings() | environment.keys_to_keep(keep_keys))
+        return kept
+
+    addresses = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:4000", "OPENAI_BASE_URL": "http://127.0.0.1:4001"}
+    for name, value in (addresses | {"OPENAI_API_KEY": "key-1234"}).items():
+        monkeypatch.setenv(name, value)
+    assert addresses.items() <= installed(None).items()
+    assert "Not kept: OPENAI_API_KEY." in capsys.readouterr().out
+    installed(True)
+
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:5000")
+    later = addresses | {"ANTHROPIC_BASE_URL": "http://127.0.0.1:5000", "OPENAI_API_KEY": "key-1234"}
+    assert later.items() <= installed(None).items()
+
+
 def test_keys_are_kept_only_when_the_user_agrees_and_then_stay(monkeypatch, capsys):
     monkeypatch.setenv("OPENAI_API_KEY", "key-1234")
     monkeypatch.setenv("GOOGLE_TTS_SERVICE_ACCOUNT_JSON", "{}")
