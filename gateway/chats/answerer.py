@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 
 from gateway.agents.agent import AgentEvent, NoteSaved, Request, Text, WriteFailed
+from gateway.agents.steps import in_answer_to
 from gateway.chats.consent import Consent
 from gateway.chats.keeper import Keeper, has_chores
 from gateway.chats.record import Record
@@ -40,7 +41,7 @@ class Answerer:
         settings = chat.settings_for(turn)
         return Request(
             turn.id,
-            turn.transcript,
+            in_answer_to(recent[0].reply if recent else "", turn.transcript),
             firm,
             recent[0].id if recent else 0,
             {earlier.id: earlier.heard for earlier in recent},
@@ -73,8 +74,6 @@ class Answerer:
             chat.say(turn, f"I heard: {turn.transcript}")
         else:
             await self.seat.agent.ask(request, take)
-        if not any(character.isalnum() for character in turn.reply):
-            chat.say(turn, "The agent finished without an answer.")
         if has_chores(chat.settings_for(turn)):
             await request.firm.wait()
             try:
