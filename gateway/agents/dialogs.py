@@ -15,9 +15,7 @@ log = logging.getLogger(__name__)
 class Dialogs:
     """For one turn. A dialog that is never answered allows nothing."""
 
-    def __init__(
-        self, rpc: PiRpc, request: Request, emit: Callable[[AgentEvent], None] = lambda _: None
-    ) -> None:
+    def __init__(self, rpc: PiRpc, request: Request, emit: Callable[[AgentEvent], None]) -> None:
         self._rpc, self._request, self._emit = rpc, request, emit
         self._open: set[asyncio.Task[None]] = set()
         self._one_at_a_time = asyncio.Lock()

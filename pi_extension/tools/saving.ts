@@ -2,6 +2,7 @@
 
 import { execFileSync } from "node:child_process";
 import {
+  appendFileSync,
   closeSync,
   fchmodSync,
   fstatSync,
@@ -16,6 +17,7 @@ import {
   rmdirSync,
   rmSync,
   statSync,
+  truncateSync,
   writeFileSync,
 } from "node:fs";
 import { constants } from "node:os";
@@ -71,22 +73,25 @@ export function replaceFile(path: string, text: string): void {
     execFileSync("cp", ["-a", path, spare], { cwd: "/", env: { PATH: process.env.PATH }, stdio: "pipe" });
     const [file, copy] = [statSync(path), statSync(spare)];
     if (file.nlink === 1 && file.uid === copy.uid && file.gid === copy.gid && file.dev === copy.dev) {
-      overwrite(spare, Buffer.from(text));
+      overwrite(spare, Buffer.from(text), file.mode);
       renameSync(spare, path);
     } else {
-      overwriteOrRestore(path, Buffer.from(text), spare);
+      overwriteOrRestore(path, Buffer.from(text), file.mode, spare);
     }
   });
 }
 
 /** For a file that a rename would part from its other names, its owner or its mount. */
-function overwriteOrRestore(path: string, bytes: Buffer, backup: string): void {
+function overwriteOrRestore(path: string, bytes: Buffer, mode: number, backup: string): void {
   const old = readFileSync(backup);
   try {
-    overwrite(path, bytes);
+    // On most disks only growing needs room, so a full one is met before any old byte is touched.
+    appendFileSync(path, bytes.subarray(old.length));
+    overwrite(path, bytes, mode);
   } catch (error) {
     try {
-      if (!old.equals(readFileSync(path))) overwrite(path, old);
+      if (statSync(path).size > old.length) truncateSync(path, old.length);
+      if (!old.equals(readFileSync(path))) overwrite(path, old, mode);
     } catch {
       throw new Damaged(
         "the disk failed midway. The file is damaged, and its old text is in a hidden folder beside it",
@@ -97,10 +102,9 @@ function overwriteOrRestore(path: string, bytes: Buffer, backup: string): void {
 }
 
 /** It shortens the file last, so that the old content keeps its room on the disk until then. */
-function overwrite(path: string, bytes: Buffer): void {
+function overwrite(path: string, bytes: Buffer, mode: number): void {
   const file = openSync(path, "r+");
   try {
-    const { mode } = fstatSync(file);
     writeFileSync(file, bytes);
     ftruncateSync(file, bytes.length);
     // Writing clears the set-user and set-group bits.

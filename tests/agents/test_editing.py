@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from gateway.agents import modes
-from gateway.agents.agent import Notice, Proposal, ToolUsed
+from gateway.agents.agent import Notice, Proposal, ToolUsed, WriteFailed
 from gateway.errors import SpokenError
 from tests.agents.asking import Approver, agent_process, ask, is_gone
 from tests.harness.scripted_model import Answer
@@ -94,14 +94,18 @@ async def test_exactly_what_was_approved_is_done_and_nothing_else(agent, model, 
 
 async def test_what_cannot_be_done_is_not_asked_and_tells_nothing_of_a_secret(agent, model, project):
     (project / ".env").write_text("KEY=aa")
+    (project / ".gitignore").write_text("local.py")
+    (project / "local.py").write_text("HOST = 'aa'")
     (project / "latin.txt").write_bytes(b"caf\xe9")
     approver, results = Approver(True), []
     uses = [edit(".env", "a", "b"), edit(".env", "z", "b"), edit("latin.txt", "c", "k"), write(".git", "x")]
+    uses += [edit("local.py", "a", "b"), edit("local.py", "z", "b")]
     for turn, use in enumerate(uses, 1):
         model.answers(use, "Done.")
         await ask(agent, turn, "Change it", approve=approver)
         results.append(model.prompts[-1].tool_result)
     assert results[0] == results[1]
+    assert results[4] == results[5]
     assert "not UTF-8" in results[2]
     assert "not a regular file" in results[3]
     assert approver.proposals == []
@@ -117,12 +121,16 @@ async def test_an_approval_that_is_outdated_broken_or_cancelled_changes_nothing(
     async def broken(_):
         raise RuntimeError
 
+    events = []
     for turn, (approve, result) in enumerate(
         [(after_the_user_saved, "file changed"), (broken, "refused")], 1
     ):
         model.answers(edit("retry.py", "2", "3"), "Done.")
-        await ask(agent, turn, "Change it", approve=approve)
+        await ask(agent, turn, "Change it", events=events, approve=approve)
         assert result in model.prompts[-1].tool_result
+    assert [event for event in events if isinstance(event, WriteFailed)] == [
+        WriteFailed("change", "the file changed in the meantime")
+    ]
 
     model.answers(edit("retry.py", "2", "3"), "Done.")
     approver = Approver()
