@@ -11,7 +11,10 @@ from gateway.floor.events import ApprovalWanted, Described, Event
 _REMIND_MS = 60_000
 DECISIONS: dict[Command, tuple[Decision, str]] = {
     Command.APPROVE: ("approve", "Going ahead."),
-    Command.APPROVE_EDITS: ("approve_edits", "Going ahead. Further edits in this task need no asking."),
+    Command.APPROVE_EDITS: (
+        "approve_edits",
+        "Going ahead. Further edits in this task need no asking, if git can undo them.",
+    ),
     Command.REFUSE: ("refuse", "Left undone."),
 }
 

@@ -57,13 +57,13 @@ class Call:
         self._office, self._watch = office, watch
         self._tasks = asyncio.TaskGroup()
         self._listener, self._stopwatch = Listener(models.silero), Stopwatch()
-        self._reader = Reader(models, self._listener.excerpt)
+        self._reader = Reader(models, self._listener.excerpt, lambda: self.floor.takes_a_note)
         self.mouth = Mouth(chat, models, self._stopwatch, self._tell)
         self._directory = Directory(office, self.mouth, self._tell, self.move)
         self._approver = Approver(self.mouth, self._tell)
         self._operator = Operator(self, office, self.mouth, self._directory, self._approver)
         self._requests, self._notes = Requests(self.mouth, self._operator), NoteTaker(self.mouth, self._tasks)
-        self.floor = Floor(office.manners, self._directory.is_project)
+        self.floor = Floor(office.manners)
         self._events: deque[Event] = deque()
         self._transcriber = Transcriber(self._reader, self._tasks, self._tell, self._requests.misheard)
         self._lost_ms = self._echoes = 0
@@ -101,8 +101,12 @@ class Call:
         where = f"the session {reports.titled(origin.title)}, in " if origin else ""
         self.mouth.say(f"We're on {where}{say_name(chat.name)}.")
 
-    def later(self, work: Coroutine[Any, Any, None]) -> None:
-        """Its failure is spoken, and a hang-up ends it."""
+    def ask_agent(self, text: str) -> None:
+        """For words that were taken for a command, and turned out to be none."""
+        self._requests.ask(text, draft=False)
+
+    def later(self, work: Coroutine[Any, Any, None], outlives_line: bool = False) -> None:
+        """Runs work for the caller in the background. A failure is spoken, and a hang-up cancels it."""
 
         async def run() -> None:
             try:
@@ -113,8 +117,10 @@ class Call:
                 log.debug(failure.detail)
                 self.mouth.say(failure.sentence)
 
-        self._errands.add(task := self._tasks.create_task(run()))
-        task.add_done_callback(self._errands.discard)
+        task = self._tasks.create_task(run())
+        if not outlives_line:
+            self._errands.add(task)
+            task.add_done_callback(self._errands.discard)
         # A task that is cancelled before it starts never awaits it.
         task.add_done_callback(lambda _: work.close())
 
@@ -166,12 +172,14 @@ class Call:
                     "Edit mode is on. Answer each change with approve, or refuse.", repeatable=False
                 )
             self.mouth.say_what_is_owed()
+            if not self._operator.previous:
+                self.mouth.say_what_others_owe(self._office.chats)
         # Whatever was said after the offer would take its answer.
         if self._opened and not self._offered and not chat.queue and self.mouth.idle and self.floor.settled:
             self._offered = True
             self.later(self._directory.catch_up(asked=False))
         if chat.row.news and self.mouth.idle and not chat.running:
-            self.mouth.say(chat.take_news())
+            self.mouth.say_news()
         if (patience := chat.settings.patience or self._office.manners.patience) != self._patience:
             self._patience = patience
             self._tell(events.PatienceSet(patience))
@@ -274,6 +282,8 @@ class Call:
                 self._transcriber.start(span, in_context)
             case actions.StopTranscribing(span):
                 self._transcriber.stop(span)
+            case actions.LookUp(order):
+                self.later(self._directory.look_up(order), outlives_line=True)
             case actions.Ask(text, draft, speech_ended_ms):
                 if turn := self._requests.ask(text, draft):
                     self._stopwatch.start(

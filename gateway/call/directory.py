@@ -10,7 +10,8 @@ from gateway.call.office import Office
 from gateway.call.reply import Spoken
 from gateway.chats.chat import Chat
 from gateway.chats.store import Origin
-from gateway.floor.events import Event, YesOrNoAsked
+from gateway.floor.commands import Command, Order
+from gateway.floor.events import Event, LookedUp, YesOrNoAsked
 from gateway.speech.ear import say_name
 from gateway.speech.vocabulary import sounds_like
 
@@ -25,9 +26,10 @@ class Directory:
     ) -> None:
         self._office, self._mouth, self._tell, self._move = office, mouth, tell, move
         self.projects: list[str] = []
-        self._likely: dict[str, list[tuple[str, float]]] = {}
+        # The session that fits some words, from when they were looked up until they are obeyed.
+        self._found: dict[str, Session] = {}
         self._answers: tuple[Callable[[], None], Callable[[], None]] | None = None
-        self._question: list[Spoken] = []
+        self._question, self._phrases = "", list[Spoken]()
 
     async def look_around(self) -> None:
         def look() -> list[str]:
@@ -36,32 +38,48 @@ class Directory:
             sounds_like("project", names)
             return names
 
-        self.projects, self._likely = await asyncio.to_thread(look), {}
+        self.projects = await asyncio.to_thread(look)
 
     def ask(self, question: str, yes: Callable[[], None], no: Callable[[], None] | None = None) -> None:
         self._answers = yes, no or (lambda: self._say("All right."))
-        self._question = self._mouth.say(question, lambda: self._tell(YesOrNoAsked()))
+        self._question = question
+        self.ask_again()
+
+    def ask_again(self) -> None:
+        self._phrases = self._mouth.say(self._question, lambda: self._tell(YesOrNoAsked()))
 
     @property
     def asking(self) -> bool:
         """Whether the last thing said is a question that is still open."""
-        return bool(self._answers) and self._mouth.latest in self._question
+        return bool(self._answers) and self._mouth.latest in self._phrases
 
     def answer(self, yes: bool) -> None:
         answers, self._answers = self._answers, None
         if answers:
             answers[not yes]()
 
-    def is_project(self, spoken: str) -> bool:
-        return bool(self._candidates(spoken))
+    def drop_question(self) -> None:
+        self._answers = None
+        self._say("All right.")
 
-    def switch(self, spoken: str) -> None:
+    async def look_up(self, order: Order) -> None:
+        """Tells the floor whether there is such a project or session, even after a fault, since it waits."""
+        found = False
+        try:
+            if order.command is Command.SWITCH:
+                found = bool(self._candidates(order.about))
+            elif session := await self._session(order.about):
+                found, self._found[order.about] = True, session
+        finally:
+            self._tell(LookedUp(order, found))
+
+    def switch(self, spoken: str, if_none: Callable[[], None]) -> None:
         found = self._candidates(spoken)
         (best, likeness), runner_up = found[0] if found else ("", 0), found[1][1] if found[1:] else 0
         if likeness >= _SURE and likeness - runner_up >= _CLEAR_LEAD:
             self._open(best)
         else:
-            self._offer([name for name, _ in found[:_OFFERS]])
+            self._offer([name for name, _ in found[:_OFFERS]], if_none)
 
     async def say_running(self) -> None:
         sessions = self._office.sessions
@@ -69,12 +87,11 @@ class Directory:
         self._say(reports.running(list(self._office.chats.opened()), recent))
 
     async def say_last_reply(self, spoken: str) -> None:
-        if session := await self._session(spoken):
-            self._say(reports.gist(session, await asyncio.to_thread(last_reply, session)))
+        session = self._found.pop(spoken)
+        self._say(reports.gist(session, await asyncio.to_thread(last_reply, session)))
 
     async def resume(self, spoken: str) -> None:
-        if session := await self._session(spoken):
-            self._move(self._office.chats.resume(session))
+        self._move(self._office.chats.resume(self._found.pop(spoken)))
 
     async def catch_up(self, asked: bool) -> None:
         """Unless the caller has `asked`, it is only offered."""
@@ -95,17 +112,15 @@ class Directory:
             self._say("There is nothing to catch up with.")
 
     def _candidates(self, spoken: str) -> list[tuple[str, float]]:
-        if spoken not in self._likely:
-            ranked = sounds_like(spoken.removeprefix("the "), self.projects)
-            self._likely = {spoken: [(name, likeness) for name, likeness in ranked if likeness >= _PERHAPS]}
-        return self._likely[spoken]
+        ranked = sounds_like(spoken.removeprefix("the "), self.projects)
+        return [(name, likeness) for name, likeness in ranked if likeness >= _PERHAPS]
 
-    def _offer(self, names: Sequence[str]) -> None:
+    def _offer(self, names: Sequence[str], if_none: Callable[[], None]) -> None:
         if names:
             question = f"Did you mean {say_name(names[0])}?"
-            self.ask(question, lambda: self._open(names[0]), lambda: self._offer(names[1:]))
+            self.ask(question, lambda: self._open(names[0]), lambda: self._offer(names[1:], if_none))
         else:
-            self._say(f"I know no such project. {reports.projects(self.projects)}")
+            if_none()
 
     def _open(self, name: str) -> None:
         if chat := self._office.chats.for_project(name):
@@ -119,8 +134,6 @@ class Directory:
             found = await asyncio.to_thread(sessions.recent, "", 1)
         elif sessions:
             found = await asyncio.to_thread(sessions.best_match, spoken)
-        if not found:
-            self._say(f"I found no session about {spoken}.")
         return next(iter(found), None)
 
     def _say(self, text: str) -> None:

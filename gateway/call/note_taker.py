@@ -23,6 +23,8 @@ class NoteTaker:
                 mouth.cue(cues.TAKEN)
             else:
                 mouth.say("Go ahead.", repeatable=False)
+        if note.may_be_over:
+            mouth.say("Was that end note, yes or no?", repeatable=False)
         turn = turn or Turn(chat.id, "", State.UNFINISHED)
         self._turn = turn if note.state == "open" else None
         mouth.hold_replies(note.state == "open")

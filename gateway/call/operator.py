@@ -30,6 +30,7 @@ class Controls(Protocol):
 
     def end(self, goodbye: str, reason: EndReason) -> None: ...
     def move(self, chat: Chat) -> None: ...
+    def ask_agent(self, text: str) -> None: ...
     def later(self, work: Coroutine[Any, Any, None]) -> None: ...
 
 
@@ -53,16 +54,15 @@ class Operator:
             case Command.TOO_SOON:
                 self._say("Please hear it out first.")
             case Command.UNCLEAR:
-                chat.submit(about, State.UNFINISHED)
-                self._say("I didn't catch that.")
+                self._ask_again(about)
             case Command.YES if about:
                 self._say(_NOT_YES)
             case Command.YES | Command.NO:
                 directory.answer(command is Command.YES)
             case Command.STOP:
                 self._stop(action.over_reply)
-            case Command.CANCEL if directory.asking:
-                directory.answer(False)
+            case Command.CANCEL if directory.asking and not action.took_back:
+                directory.drop_question()
             case Command.CANCEL:
                 self._cancel(action.took_back)
             case Command.REPEAT:
@@ -74,6 +74,9 @@ class Operator:
             case Command.SOUNDS_OFF | Command.SOUNDS_ON | Command.SOUNDS_QUIETER | Command.SOUNDS_LOUDER:
                 self._change_sounds(command, action.over_reply)
             case Command.STATUS:
+                if action.over_reply and not chat.queue:
+                    # The reply that "are you done?" cut is the answer to it.
+                    self._mouth.go_on_with_reply()
                 self._say(reports.status(chat))
             case Command.HOLD:
                 self._mouth.hold_replies(True)
@@ -85,7 +88,7 @@ class Operator:
             case Command.PROJECTS:
                 later(self._list_projects())
             case Command.SWITCH:
-                directory.switch(about)
+                directory.switch(about, if_none=lambda: self._call.ask_agent(action.said))
             case Command.SWITCH_BACK if previous := self._office.chats.get(self.previous or ""):
                 self._call.move(previous)
             case Command.SWITCH_BACK:
@@ -137,8 +140,22 @@ class Operator:
             request_call_back(self._mouth.chat)
             self._say("I'll call you when it's done.")
 
+    def _ask_again(self, heard: str) -> None:
+        if heard:
+            self._mouth.chat.submit(heard, State.UNFINISHED)
+        if self._directory.asking:
+            self._mouth.say("I didn't catch that.", repeatable=False)
+            self._directory.ask_again()
+        elif self._mouth.chat.consent.pending:
+            # The approver follows it with the description.
+            self._mouth.say("I didn't catch that.", repeatable=False)
+        else:
+            self._mouth.say("I didn't catch that. Please say it again.", repeatable=False)
+
     def _stop(self, over_reply: bool) -> None:
         chat = self._mouth.chat
+        if over_reply:
+            self._mouth.dismiss()
         if chat.consent.pending:
             self._approver.rest()
         elif chat.queue and not over_reply:

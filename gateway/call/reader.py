@@ -7,6 +7,7 @@ from functools import partial
 from gateway.audio.excerpt import Excerpt
 from gateway.call.models import Models
 from gateway.floor.commands import EXPECTED, Command, order_in
+from gateway.floor.dictation import ENDING_PROMPT, has_a_doubtful_end, opening_of, with_the_end_of
 from gateway.floor.events import Guessed, Span, Transcribed
 from gateway.floor.sentences import Kind, kind_of, words_after
 from gateway.floor.timing import Timing
@@ -40,9 +41,11 @@ class _Read:
 
 
 class Reader:
-    def __init__(self, models: Models, excerpt: Callable[[Span], Excerpt]) -> None:
+    def __init__(
+        self, models: Models, excerpt: Callable[[Span], Excerpt], takes_a_note: Callable[[], bool]
+    ) -> None:
         self.vocabulary = Vocabulary()
-        self._models, self._excerpt = models, excerpt
+        self._models, self._excerpt, self._takes_a_note = models, excerpt, takes_a_note
         # The last span that was read, and the last one that began before it.
         self._latest: _Read | None = None
         self._earlier: _Read | None = None
@@ -74,11 +77,13 @@ class Reader:
                 if recognition.is_a_fair_guess and likeness < _PERHAPS_ECHO:
                     guessed(Guessed(span, recognition.first_text))
                 text = await recognition.finish(workers)
+            if has_a_doubtful_end(text) and (self._takes_a_note() or opening_of(text) is not None):
+                text = with_the_end_of(await recognition.read_with(ENDING_PROMPT, workers), text)
         finally:
             recognition.wanted = False
         self._latest = _Read(span, audio, text, likeness)
         first = recognition.first_text if recognition.first_text != text else ""
-        return Transcribed(span, text, likeness, first)
+        return Transcribed(span, text, likeness, first, recognition.unsure)
 
     async def _read_fragment(self, recognition: Recognition, earlier: _Read, span: Span) -> str:
         workers, alone = self._models.listening, recognition.first_text
@@ -90,9 +95,14 @@ class Reader:
 
 
 def _is_command(text: str, goes_on: bool) -> bool:
-    """And one that holds no name, which may have been misheard. So may an "okay" that ends a sentence."""
+    """Whether it is one that needs no second reading.
+
+    A name may have been misheard, and so may an "okay" that ends a sentence. A hang-up has to be certain.
+    """
     order = order_in(text)
-    return bool(order and not order.about and not (goes_on and order.command is Command.BACKCHANNEL))
+    if not order or order.about or order.command is Command.HANG_UP:
+        return False
+    return not (goes_on and order.command is Command.BACKCHANNEL)
 
 
 def _is_no_request(text: str) -> bool:

@@ -14,23 +14,25 @@ class Requests:
         self._draft: Turn | None = None
         # The call may move on before a draft is settled.
         self._drafts_chat = mouth.chat
+        # The draft asked for a call back. That is promised once it can no longer be taken back.
+        self._calls_back = False
         self._misheard: Turn | None = None
 
     def ask(self, text: str, draft: bool) -> Turn | None:
         """None where the words went to the running turn."""
         chat, withdrawn, self._draft = self._mouth.chat, self._draft, None
-        pending = chat.consent.pending
-        refused = pending if refuses(text) else None
-        if chat.running and not withdrawn and (steering := text if refused else steering_in(text)):
+        request, pending, turn = without_call_back(text), chat.consent.pending, None
+        refused = pending if refuses(request) else None
+        if chat.running and not withdrawn and (steering := request if refused else steering_in(request)):
             chat.steer(steering, refusing=refused.approval.id if refused else None)
             self._mouth.say("Left undone, and I've passed that on." if refused else "I've passed that on.")
-            return None
-        request = without_call_back(text)
-        turn = chat.submit(request, draft=draft, replaces=withdrawn, aloud=True)
-        self._draft, self._drafts_chat = turn if draft else None, chat
-        if turn is not chat.queue[0]:
-            self._mouth.say("That's next in line.", repeatable=False)
-        if request != text:
+        else:
+            turn = chat.submit(request, draft=draft, replaces=withdrawn, aloud=True)
+            self._draft, self._drafts_chat = turn if draft else None, chat
+            if turn is not chat.queue[0]:
+                self._mouth.say("That's next in line.", repeatable=False)
+        self._calls_back = request != text
+        if self._calls_back and not self._draft:
             self._operator.promise_call_back()
         return turn
 
@@ -42,6 +44,8 @@ class Requests:
         draft, self._draft = self._draft, None
         if draft and draft.draft:
             self._drafts_chat.confirm(draft)
+            if self._calls_back:
+                self._operator.promise_call_back()
 
     def withdraw(self) -> None:
         if self._draft and self._draft.draft:

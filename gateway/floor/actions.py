@@ -22,6 +22,13 @@ class StopTranscribing:
 
 
 @dataclass(frozen=True)
+class LookUp:
+    """Finds out whether the project or session that an order names exists. LookedUp follows."""
+
+    order: Order
+
+
+@dataclass(frozen=True)
 class Ask:
     """Gives the chat a turn. It takes the place of a withdrawn draft, whose words it includes."""
 
@@ -91,6 +98,8 @@ class Obey:
     over_reply: bool = False
     # Whether it withdrew the request just before it.
     took_back: bool = False
+    # The caller's words. Empty for a key.
+    said: str = ""
 
 
 @dataclass(frozen=True)
@@ -99,6 +108,8 @@ class Dictated:
 
     text: str
     state: Literal["open", "ended", "cut_off", "cancelled"]
+    # Its last words may have been "end note", so the caller is asked.
+    may_be_over: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,6 +120,7 @@ class IgnoreEcho:
 Action = (
     Transcribe
     | StopTranscribing
+    | LookUp
     | Ask
     | Confirm
     | Withdraw

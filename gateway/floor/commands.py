@@ -25,8 +25,6 @@ class Command(Enum):
     HOLD = auto()
     PROJECTS = auto()
     SWITCH = auto()
-    # "Switch to X", which is for the agent unless X sounds like a project.
-    PERHAPS_SWITCH = auto()
     SWITCH_BACK = auto()
     START_OVER = auto()
     HELP = auto()
@@ -42,9 +40,10 @@ class Command(Enum):
     REFUSE = auto()
     YES = auto()
     NO = auto()
-    # These have no wording: an approval before its description had ended, a word or two in place of a
-    # decision, and the end of a hold, by other words or by the name alone.
+    # These have no wording: an approval before its description had ended, an answer given twice, words too
+    # unsure to act on, and the end of a hold, by other words or by the name alone.
     TOO_SOON = auto()
+    REPEATED = auto()
     UNCLEAR = auto()
     WAKE = auto()
     CALLED = auto()
@@ -56,6 +55,9 @@ class Order:
     # A project's name, words that describe a session, or an approval's id.
     about: str = ""
 
+
+# Words that fit one of these are for the agent, unless there is such a project or session.
+NAMING = {Command.SWITCH, Command.RESUME, Command.SESSION_SAID}
 
 # The usual wordings, for Whisper to listen out for. The approving word is never suggested to it.
 EXPECTED = (
@@ -124,13 +126,11 @@ _WORDINGS = [
     (Command.RESUME, f"(resume|reopen|pick up) {_ABOUT}"),
     (Command.RESUME, f"(open|continue|{_TO}) (?=(the |my |that )?session ){_ABOUT}"),
     (Command.RESUME, f"(resume|reopen|pick up) {_SESSION}"),
-    (Command.SWITCH, "switch to project (?P<about>.+)"),
-    (Command.SWITCH, "switch to (the |my )?(?P<about>.+) (project|repo)"),
-    (Command.PERHAPS_SWITCH, f"({_TO}|open) (the )?project (?P<about>.+)"),
-    (Command.PERHAPS_SWITCH, f"({_TO}|open) (the |my )?(?P<about>.+) (project|repo)"),
-    (Command.PERHAPS_SWITCH, f"{_YOU}(let's )?switch(ed)?( over| back)? (to|two|too) (?!an? )(?P<about>.+)"),
+    (Command.SWITCH, f"({_TO}|open) (the )?project (?P<about>.+)"),
+    (Command.SWITCH, f"({_TO}|open) (the |my )?(?P<about>.+) (project|repo)"),
+    (Command.SWITCH, f"{_YOU}(let's )?switch(ed)?( over| back)? (to|two|too) (?P<about>.+)"),
     # A quick "to" is heard as "the".
-    (Command.PERHAPS_SWITCH, r"switch the (?P<about>\w+)"),
+    (Command.SWITCH, r"switch the (?P<about>\w+)"),
     (
         Command.START_OVER,
         "(let's )?start (over|afresh|fresh|a new (chat|conversation))"
@@ -181,8 +181,17 @@ _STEERS = re.compile(
     r"(?:steer|change (?:of|a|the) plans?|tell it(?: to)?|while you're at it)\b\W*(?=\w)",
     re.IGNORECASE,
 )
-_ENDS_IN_CALL_BACK = re.compile(
-    rf"(?<=\w)([.?!]\s+|,?\s+(?=and|then))(and )?(then )?{_CALL_BACK}\W*$", re.IGNORECASE
+# "Cancel it" is not among these, since it may be what the sentence before it leads up to.
+_ENDS_TAKEN_BACK = re.compile(
+    r"\w[.?!,]+\s+(?:(?:oh|no|wait|actually|sorry|um|uh)\W+)*(?:never ?mind|scratch that|forget it)\W*$",
+    re.IGNORECASE,
+)
+# Only as a clause of its own: "make the job call me when it's done" is a task.
+_CALL_BACK_CLAUSE = re.compile(
+    rf"(?:^|(?<=[.?!])\s+|,\s+|\s+(?=(?:and|then)\b))(?:(?:and|then|also|please|oh),? )*{_YOU}(?:please )?"
+    rf"(?:{_CALL_BACK}|{_WHEN_DONE},? (?:call|ring|phone) me(?: back)?|call me back(?=[.?!]|$))"
+    r"\b(?! with\b)(?:,? please\b)?(?P<stop>[.?!,]*)",
+    re.IGNORECASE,
 )
 
 
@@ -212,6 +221,10 @@ def answer_in(text: str) -> Order | None:
     return _first_that_fits(_ANSWERS, text, _PADDING - {"wait", "but", "now"})
 
 
+def ends_by_taking_back(text: str) -> bool:
+    return bool(_ENDS_TAKEN_BACK.search(text))
+
+
 def steering_in(text: str) -> str | None:
     """What the running task is to be told, where the caller says that it is for that."""
     match = _STEERS.match(text.replace("’", "'"))
@@ -230,9 +243,13 @@ def refuses(text: str) -> bool:
 
 
 def without_call_back(text: str) -> str:
-    """The request in "run the tests and call me when it's done"."""
-    match = _ENDS_IN_CALL_BACK.search(text.replace("’", "'"))
-    return f"{text[: match.start()]}{match[1].strip(', ') or '.'}" if match else text
+    """The request in "run the tests and call me when it's done", wherever in it the caller asks for that."""
+    if not (match := _CALL_BACK_CLAUSE.search(text.replace("’", "'"))):
+        return text
+    before, after = text[: match.start()], text[match.end() :]
+    stop = match["stop"] if before[-1:].isalnum() else ""
+    request = f"{before}{stop}{after}".strip()
+    return without_call_back(request) if words(request) else text
 
 
 def _first_that_fits(table: list[tuple[Command, str]], text: str, padding: frozenset[str]) -> Order | None:

@@ -9,6 +9,11 @@ from gateway.floor.sentences import words
 _ENOUGH = ((0.26, 78), (0.36, 55), (0.5, 0))
 
 
+def may_be_echo(sound_likeness: float) -> bool:
+    """For a sound in which no words were found."""
+    return any(sound_likeness >= sound for sound, _ in _ENOUGH)
+
+
 def is_echo(text: str, played: str, sound_likeness: float) -> bool:
     spelling = partial_ratio(f" {' '.join(words(text))} ", f" {' '.join(words(played))} ")
     return any(sound_likeness >= sound and spelling >= spelt for sound, spelt in _ENOUGH)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from gateway.floor.commands import Order
+
 
 @dataclass(frozen=True)
 class Span:
@@ -52,11 +54,19 @@ class Transcribed:
     likeness: float = 0
     # What the first reading was, where a second one has replaced it.
     first: str = ""
+    # Whisper thought poorly of the words. Where there are none: it heard a voice, and not just a noise.
+    unsure: bool = False
 
 
 @dataclass(frozen=True)
 class TranscriptionFailed:
     span: Span
+
+
+@dataclass(frozen=True)
+class LookedUp:
+    order: Order
+    found: bool
 
 
 @dataclass(frozen=True)
@@ -125,6 +135,7 @@ Event = (
     | Guessed
     | Transcribed
     | TranscriptionFailed
+    | LookedUp
     | ChatBusy
     | PhraseBegan
     | VoiceEnded

@@ -1,16 +1,25 @@
 """Who may speak. No I/O, no tasks and no clock: events go in and actions come out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 from gateway.floor import actions, events
 from gateway.floor.actions import Action, KeepUnfinished, Obey
-from gateway.floor.commands import Command, Order
+from gateway.floor.commands import NAMING, Command, Order
 from gateway.floor.dictation import Dictation, opening_of
 from gateway.floor.drafts import Drafts
-from gateway.floor.echoes import is_echo
+from gateway.floor.echoes import is_echo, may_be_echo
 from gateway.floor.events import Event
 from gateway.floor.manners import Manners
-from gateway.floor.meaning import CAREFUL_MS, LEAVES_THE_REPLY, Meaning, obey_after_ms
+from gateway.floor.meaning import (
+    CAREFUL_MS,
+    LEAVES_THE_REPLY,
+    OUTLIVES_THE_LINE,
+    Meaning,
+    Said,
+    obey_after_ms,
+    taken_back_within,
+)
 from gateway.floor.name import Attention
 from gateway.floor.patience import Patience
 from gateway.floor.questions import Questions
@@ -20,16 +29,13 @@ from gateway.floor.utterance import Utterance
 from gateway.floor.voice import OwnVoice
 from gateway.floor.waiting import Waiting
 
-# Whisper does better on whole sentences, so a note is written down only at a pause as long as this.
-_NOTE_PAUSE_MS = 1500
-
 
 class Floor:
-    def __init__(self, manners: Manners, is_project: Callable[[str], bool] = lambda _: False) -> None:
+    def __init__(self, manners: Manners) -> None:
         self._timing = Timing()
         self._attention = Attention(manners.name, self._timing.chatter_ms)
         self._voice, self._questions, self._waiting = OwnVoice(), Questions(), Waiting()
-        self._meaning = Meaning(self._voice, self._questions, is_project)
+        self._meaning = Meaning(self._voice, self._questions)
         self._utterance: Utterance | None = None
         self._drafts = Drafts(
             Patience(self._timing, manners.patience), self._voice, self._questions, self._waiting
@@ -50,6 +56,10 @@ class Floor:
     @property
     def caller_speaks(self) -> bool:
         return bool(self._utterance and self._utterance.for_us)
+
+    @property
+    def takes_a_note(self) -> bool:
+        return bool(self._dictation)
 
     def on(self, now_ms: int, event: Event) -> list[Action]:
         self._questions.note(now_ms, event)
@@ -81,10 +91,16 @@ class Floor:
                 yield from utterance.pause(at_ms, now_ms)
             case events.Guessed(span, guess) if utterance:
                 yield from self._guess(now_ms, utterance, utterance.text_with(span, guess))
-            case events.Transcribed(span, text, likeness, first) if utterance:
-                echo = bool(text) and is_echo(text, voice.recent, likeness)
-                utterance.transcribed(span, *("", "") if echo else (text, first))
-                yield from [actions.IgnoreEcho()] * echo
+            case events.Transcribed(span, text, likeness, first, unsure) if utterance:
+                if text and is_echo(text, voice.recent, likeness):
+                    utterance.transcribed(span, "")
+                    yield actions.IgnoreEcho()
+                else:
+                    utterance.transcribed(
+                        span, text, first, unsure and bool(text or not may_be_echo(likeness))
+                    )
+            case events.LookedUp(order, found) if utterance:
+                utterance.found[order] = found
             case events.TranscriptionFailed(span) if utterance:
                 utterance.transcribed(span, "")
                 utterance.incomplete = True
@@ -111,13 +127,13 @@ class Floor:
         self._waiting.words(now_ms)
         yield from self._wake(spoken=False)
         if self._dictation:
-            if key == "#":
-                self._dictation.closed = True
+            self._dictation.press(key)
         elif key in ("1", "2"):
             if order := self._questions.key(key == "1", now_ms):
-                yield from self._obey(order, self._voice.replying)
+                yield from self._obey(now_ms, order, self._voice.replying)
         elif key in ("*", "#"):
-            yield from self._obey(Order(Command.STOP if key == "*" else Command.REPEAT), self._voice.replying)
+            order = Order(Command.STOP if key == "*" else Command.REPEAT)
+            yield from self._obey(now_ms, order, self._voice.replying)
 
     def _guess(self, now_ms: int, utterance: Utterance, text: str | None) -> Iterator[Action]:
         """Only for a request that stands alone, and would be asked now if its words were certain."""
@@ -127,7 +143,7 @@ class Floor:
         if text and paused_ms is not None and alone and not unfit:
             wait_ms = drafts.patience.wait_ms(kind_of(text, self._voice.asked))
             is_due = now_ms - paused_ms >= wait_ms - self._timing.draft_lead_ms
-            if is_due and not self._meaning.of(text, self._onset_ms, goes_on=False):
+            if is_due and not self._meaning.of(Said(text, self._onset_ms)):
                 yield from drafts.head_start.begin(text, paused_ms)
 
     def _decide(self, now_ms: int) -> Iterator[Action]:
@@ -145,52 +161,66 @@ class Floor:
         if draft and not (utterance and (utterance.for_us or utterance.began_ms < draft.firm_ms)):
             yield from self._drafts.settle(draft, now_ms, self._hung_up)
 
-    def _judge(self, now_ms: int, utterance: Utterance, paused_ms: int, said: str) -> Iterator[Action]:
-        """The caller has paused, and `said` is all that they said since they began."""
-        request = None if self._dictation else self._attention.request_in(said)
+    def _judge(self, now_ms: int, utterance: Utterance, paused_ms: int, text: str) -> Iterator[Action]:
+        """The caller has paused, and `text` is all that they said since they began."""
+        request = None if self._dictation else self._attention.request_in(text)
         utterance.for_us |= request is not None
         if not utterance.for_us:
-            if words(said):
+            if words(text):
                 self._attention.overheard(now_ms)
             self._close(paused_ms)
             return
-        if words(said):
+        if words(text):
             self._waiting.words(now_ms)
-        said, goes_on = said if request is None else request, bool(self._drafts.open or utterance.earlier)
-        if self._attention.on_hold and not words(said):
+        said = self._said(utterance, text if request is None else request)
+        if self._attention.on_hold and not words(said.text):
             if now_ms - paused_ms >= CAREFUL_MS or self._hung_up:
                 self._close(paused_ms)
                 yield from self._wake(spoken=True)
             return
-        opening = said if self._dictation else None if goes_on else opening_of(said)
+        opening = said.text if self._dictation else None if utterance.earlier else opening_of(said.text)
         if opening is not None:
-            yield from self._dictate(now_ms, utterance, paused_ms, opening)
+            yield from self._dictate(now_ms, utterance, paused_ms, replace(said, text=opening))
             return
-        order = (
-            None
-            if utterance.incomplete
-            else self._meaning.of(said, self._onset_ms, goes_on, utterance.first_reading)
-        )
-        if order and self._meaning.is_for_the_line(order, said, utterance.over_reply, goes_on):
-            # A hang-up must not finish what might have become "approve... no, wait".
+        order = self._meaning.of(said)
+        if order and utterance.incomplete and not (self._hung_up and order.command in OUTLIVES_THE_LINE):
+            order = None
+        if order and order.command in NAMING:
+            if order not in utterance.found:
+                utterance.found[order] = None
+                yield actions.LookUp(order)
+            if utterance.found[order] is None:
+                return
+            order = order if utterance.found[order] else None
+        if order and self._meaning.is_for_the_line(order, said):
             if self._hung_up or now_ms - paused_ms >= obey_after_ms(order):
                 self._close(paused_ms)
-                if not self._hung_up or order.command is Command.CALL_BACK:
+                if not self._hung_up or order.command in OUTLIVES_THE_LINE:
                     yield from self._wake(spoken=False)
-                    yield from self._obey(order, utterance.over_reply, utterance.earlier)
+                    yield from self._obey(now_ms, order, said.over_reply, said.text, utterance.earlier)
             return
         yield from self._judge_request(now_ms, utterance, paused_ms, said, order, named=request is not None)
 
+    def _said(self, utterance: Utterance, text: str) -> Said:
+        return Said(
+            text,
+            self._onset_ms,
+            goes_on=bool(self._drafts.open or utterance.earlier),
+            over_reply=utterance.over_reply,
+            while_working=self._drafts.chat.busy,
+            first_reading=utterance.first_reading,
+            unsure=utterance.unsure,
+            has_an_afterthought=utterance.has_an_afterthought,
+        )
+
     def _judge_request(
-        self, now_ms: int, utterance: Utterance, paused_ms: int, said: str, order: Order | None, named: bool
+        self, now_ms: int, utterance: Utterance, paused_ms: int, said: Said, order: Order | None, named: bool
     ) -> Iterator[Action]:
         command = order.command if order else None
         brings_back = command is Command.GO_ON and self._voice.dropped_for_turns
         if utterance.earlier is None and not utterance.incomplete:
-            listening = utterance.over_reply and self._meaning.only_listening(
-                said, command, bool(self._drafts.open), utterance.first_reading
-            )
-            if listening or brings_back or not (words(said) or named):
+            listening = utterance.over_reply and self._meaning.only_listening(said, command)
+            if listening or brings_back or not (words(said.text) or named):
                 if now_ms - paused_ms >= self._timing.resume_ms or self._hung_up:
                     self._close(paused_ms)
                     yield from self._wake(spoken=False)
@@ -201,37 +231,54 @@ class Floor:
                 self._drafts.open.text if self._drafts.open else self._meaning.lead_in(self._onset_ms)
             )
             yield from self._give_floor()
-        # After "no, wait", the request is left unsent unless more follows.
-        taken_back = command is Command.STOP and bool(utterance.earlier)
-        text = f"{utterance.earlier} {said}".strip()
-        yield from self._end_turn(now_ms, utterance, paused_ms, text, taken_back)
+        text = f"{utterance.earlier} {said.text}".strip()
+        take_back = order if command is Command.STOP and utterance.earlier else taken_back_within(said)
+        if take_back and take_back.command is Command.CANCEL:
+            if self._hung_up or now_ms - paused_ms >= CAREFUL_MS:
+                self._close(paused_ms)
+                yield from self._obey(now_ms, take_back, said.over_reply, said.text, unasked=text)
+        else:
+            # After "no, wait", the request is left unsent unless more follows.
+            yield from self._end_turn(now_ms, utterance, paused_ms, text, taken_back=bool(take_back))
 
-    def _dictate(self, now_ms: int, utterance: Utterance, paused_ms: int, said: str) -> Iterator[Action]:
+    def _dictate(self, now_ms: int, utterance: Utterance, paused_ms: int, said: Said) -> Iterator[Action]:
         dictation = self._dictation or Dictation()
-        gap = " [not understood]" * (utterance.incomplete and not self._hung_up)
-        note = dictation.with_more(f"{gap} {said}".strip())
-        wait = _NOTE_PAUSE_MS if note.state == "open" and note.text else CAREFUL_MS
-        if now_ms - paused_ms < wait and not self._hung_up and not dictation.closed:
+        if utterance.incomplete and not self._hung_up:
+            said = replace(said, text=f"[not understood] {said.text}".strip())
+        note, wait_ms = dictation.with_more(said.text, said.first_reading)
+        if now_ms - paused_ms < wait_ms and not self._hung_up and not dictation.closed:
             return
         self._close(paused_ms)
-        if words(said) or gap or not self._dictation:
-            yield from self._give_floor()
-            dictation.text, self._dictation = note.text, dictation if note.state == "open" else None
+        lost_answer = dictation.may_be_over and self._meaning.is_a_lost_answer(said)
+        if words(said.text) or lost_answer or not self._dictation:
+            if lost_answer:
+                self._questions.ask_again()
+            else:
+                self._questions.moved_on()
+            # A request just before the note is no part of it, and runs.
+            yield from self._drop_reply(for_turns=2)
+            yield from self._wake(spoken=False)
+            dictation.take(note)
+            self._dictation = dictation if note.state == "open" else None
             yield note
 
-    def _obey(self, order: Order, over_reply: bool, earlier: str | None = None) -> Iterator[Action]:
-        self._questions.moved_on()
+    def _obey(
+        self, now_ms: int, order: Order, over_reply: bool, said: str = "", unasked: str | None = None
+    ) -> Iterator[Action]:
+        """`unasked` is a request that was under way, and is no draft."""
+        command = order.command
+        self._questions.obeyed(order, now_ms)
         self._meaning.obeyed(order, self._used_ms + self._timing.reopen_ms)
-        takes_back = order.command in (Command.CANCEL, Command.HOLD)
-        if order.command not in LEAVES_THE_REPLY and not (order.command is Command.REPEAT and over_reply):
-            self._voice.question_over()
+        if command not in LEAVES_THE_REPLY and not (command is Command.REPEAT and over_reply):
+            if command is not Command.UNCLEAR:
+                self._voice.question_over()
             # No turn of a passenger's stands between this and a "go on".
             yield from self._drop_reply(for_turns=1)
-        taken_back = takes_back and bool(self._drafts.open or earlier)
+        taken_back = command in (Command.CANCEL, Command.HOLD) and bool(self._drafts.open or unasked)
         if taken_back:
-            yield from self._drafts.abandon() if self._drafts.open else [KeepUnfinished(earlier or "")]
-        self._attention.on_hold = order.command is Command.HOLD
-        yield Obey(order, over_reply, taken_back)
+            yield from self._drafts.abandon() if self._drafts.open else [KeepUnfinished(unasked or "")]
+        self._attention.on_hold = command is Command.HOLD
+        yield Obey(order, over_reply, taken_back, said)
 
     def _wake(self, spoken: bool) -> Iterator[Action]:
         if self._attention.on_hold:

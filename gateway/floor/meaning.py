@@ -1,10 +1,10 @@
 """Whether some words are a command, which depends on what has just been said."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
-from gateway.floor.commands import Command, Order, has_a_refusal, order_in
+from gateway.floor.commands import Command, Order, ends_by_taking_back, has_a_refusal, order_in
 from gateway.floor.questions import Questions
-from gateway.floor.sentences import Kind, kind_of, words
+from gateway.floor.sentences import Kind, kind_of, sentences, words
 from gateway.floor.voice import OwnVoice
 
 # The silence before a command is obeyed. It is longer where that is hard to undo, since the same words can
@@ -24,8 +24,10 @@ _HARD_TO_UNDO = {
 # A reply that one of these paused goes on.
 LEAVES_THE_REPLY = {
     *(Command.SLOWER, Command.FASTER, Command.SOUNDS_OFF, Command.SOUNDS_ON),
-    *(Command.SOUNDS_QUIETER, Command.SOUNDS_LOUDER),
+    *(Command.SOUNDS_QUIETER, Command.SOUNDS_LOUDER, Command.REPEATED),
 }
+# These count even if the line ends on their last syllable. Any other might have become "approve... no, wait".
+OUTLIVES_THE_LINE = {Command.CANCEL, Command.HOLD, Command.REFUSE, Command.CALL_BACK}
 # Just after a request, any other command is taken as the rest of it: "make it retry... faster".
 _ENDS_A_REQUEST = {
     Command.STOP,
@@ -35,10 +37,30 @@ _ENDS_A_REQUEST = {
     Command.HOLD,
     Command.HANG_UP,
 }
+# These only ever do less, so they are obeyed however unsure the words are.
+_SAFE_IF_MISHEARD = {Command.STOP, Command.CANCEL, Command.REPEAT}
 # While a change waits, so few words are more likely a misheard decision than a request.
 _DECISION_WORDS = 2
 _CONSENTS = {Command.APPROVE, Command.APPROVE_EDITS}
 _OPENS_SENTENCES = {Command.HELP: "Help", Command.STATUS: "Status"}
+
+
+@dataclass(frozen=True)
+class Said:
+    """The caller's words, and when they came."""
+
+    text: str
+    onset_ms: int
+    # The caller's last request can still be added to.
+    goes_on: bool = False
+    over_reply: bool = False
+    while_working: bool = False
+    # Empty where no second reading changed it.
+    first_reading: str = ""
+    # Whisper thought poorly of these words, or heard a voice and kept none.
+    unsure: bool = False
+    # The last few words came after a pause.
+    has_an_afterthought: bool = False
 
 
 def obey_after_ms(order: Order) -> int:
@@ -47,48 +69,65 @@ def obey_after_ms(order: Order) -> int:
     return CAREFUL_MS if order.command in _HARD_TO_UNDO else _AT_ONCE_MS
 
 
+def taken_back_within(said: Said) -> Order | None:
+    """The command that ends "Delete the notes. Never mind.", where both came as one utterance."""
+    *before, last = sentences(said.text)
+    if said.has_an_afterthought and before and kind_of(before[-1], False) is not Kind.UNFINISHED:
+        order = order_in(last)
+        # A plain "no" may be the answer that the sentence before it led up to.
+        if order and order.command in (Command.CANCEL, Command.STOP) and words(last) != ["no"]:
+            return order
+    return Order(Command.CANCEL) if ends_by_taking_back(said.text) else None
+
+
 class Meaning:
-    def __init__(self, voice: OwnVoice, questions: Questions, is_project: Callable[[str], bool]) -> None:
-        self._voice, self._questions, self._is_project = voice, questions, is_project
+    def __init__(self, voice: OwnVoice, questions: Questions) -> None:
+        self._voice, self._questions = voice, questions
         self._lead_in, self._lead_in_until_ms = "", 0
 
-    def of(self, said: str, onset_ms: int, goes_on: bool, first_reading: str = "") -> Order | None:
-        """`goes_on` is true while the caller's last request can still be added to."""
-        if not goes_on and (answer := self._questions.answer_in(said, onset_ms)):
+    def of(self, said: Said) -> Order | None:
+        text = said.text
+        if not words(text):
+            asked = self._voice.asked or self._questions.awaits_answer(said.onset_ms)
+            return Order(Command.UNCLEAR) if asked and self.is_a_lost_answer(said) else None
+        if not said.goes_on and (answer := self._questions.answer_in(text, said.onset_ms)):
             # A second reading never turns a refusal into consent.
-            doubted = answer.command in _CONSENTS and has_a_refusal(first_reading)
-            return Order(Command.UNCLEAR, said) if doubted else answer
+            doubted = answer.command in _CONSENTS and (said.unsure or has_a_refusal(said.first_reading))
+            return Order(Command.UNCLEAR, text) if doubted else answer
         # Whisper's spellings of a lone "no".
-        misheard_no = words(said) in (["now"], ["know"]) and not goes_on
-        if not (order := Order(Command.STOP) if misheard_no else order_in(said)):
-            unclear = self._questions.awaits_decision(onset_ms) and 0 < len(words(said)) <= _DECISION_WORDS
-            asks = said.endswith("?") and "approv" not in said.lower()
-            return Order(Command.UNCLEAR, said) if unclear and not goes_on and not asks else None
-        if order.command is Command.PERHAPS_SWITCH:
-            order = Order(Command.SWITCH, order.about) if self._is_project(order.about) else None
-        if not order or (goes_on and order.command not in _ENDS_A_REQUEST):
+        misheard_no = words(text) in (["now"], ["know"]) and not said.goes_on
+        if not (order := Order(Command.STOP) if misheard_no else order_in(text)):
+            unclear = self._questions.awaits_decision(said.onset_ms) and len(words(text)) <= _DECISION_WORDS
+            asks = text.endswith("?") and "approv" not in text.lower()
+            return Order(Command.UNCLEAR, text) if unclear and not said.goes_on and not asks else None
+        if said.goes_on and order.command not in _ENDS_A_REQUEST:
             return None
-        # An answer to the agent's question is for the agent, whatever else its words could mean.
-        if order.command is Command.STOP:
-            return None if self._voice.asked and _says_no(said) else order
-        agrees = order.command in (Command.GO_ON, Command.BACKCHANNEL)
-        return None if (agrees and self._voice.asked) or self._voice.offered(said) else order
+        if self._voice.asked and self._answers_the_agent(order.command, said):
+            return None
+        in_doubt = order.command is Command.HANG_UP or (
+            self._voice.asked and order.command not in _SAFE_IF_MISHEARD
+        )
+        return Order(Command.UNCLEAR, text) if said.unsure and in_doubt else order
 
-    def is_for_the_line(self, order: Order, said: str, over_reply: bool, goes_on: bool) -> bool:
+    def is_a_lost_answer(self, said: Said) -> bool:
+        """Whether a voice gave no words at a time when an answer would have come."""
+        lost = said.unsure and not (words(said.text) or said.over_reply or said.goes_on)
+        return lost and self._questions.may_ask_again(said.onset_ms)
+
+    def is_for_the_line(self, order: Order, said: Said) -> bool:
         if order.command is Command.STOP:
-            return not goes_on and (over_reply or not _says_no(said))
+            return not said.goes_on and (said.over_reply or not _says_no(said.text))
         return order.command not in (Command.GO_ON, Command.BACKCHANNEL)
 
-    def only_listening(
-        self, said: str, command: Command | None, draft_open: bool, first_reading: str
-    ) -> bool:
-        if command or self._voice.asked or draft_open:
+    def only_listening(self, said: Said, command: Command | None) -> bool:
+        if command or self._voice.asked or said.goes_on:
             return command in (Command.BACKCHANNEL, Command.GO_ON)
         # One word that asks for nothing is most often an "okay" misheard. So are two,
         # if read differently each time.
-        spoken, first = words(said), words(first_reading)
+        spoken, first = words(said.text), words(said.first_reading)
         most = 2 if first and not set(first) & set(spoken) else 1
-        return 0 < len(spoken) <= most and spoken[0].isalpha() and kind_of(said, False) is Kind.STATEMENT
+        asks_nothing = kind_of(said.text, False) is Kind.STATEMENT
+        return 0 < len(spoken) <= most and spoken[0].isalpha() and asks_nothing
 
     def obeyed(self, order: Order, until_ms: int) -> None:
         self._lead_in, self._lead_in_until_ms = _OPENS_SENTENCES.get(order.command, ""), until_ms
@@ -97,6 +136,20 @@ class Meaning:
         """The word that was taken for a command, where it turns out to have opened this sentence."""
         lead_in, self._lead_in = self._lead_in, ""
         return lead_in if onset_ms < self._lead_in_until_ms else ""
+
+    def _answers_the_agent(self, command: Command, said: Said) -> bool:
+        """Whether words that could be a command are the answer to the question that the agent has asked."""
+        offered = self._voice.offered(said.text)
+        if command in (Command.STOP, Command.CANCEL):
+            if said.goes_on or said.over_reply:
+                return _says_no(said.text) and command is Command.STOP
+            # With no work and no voice, there is nothing else that they could stop.
+            return offered or not said.while_working or (command is Command.STOP and _says_no(said.text))
+        if offered or command in (Command.GO_ON, Command.BACKCHANNEL):
+            return True
+        # Any one word can be a name or a number, and "five" is read as "bye" with full confidence.
+        lone = len(words(said.text)) == 1 and command is not Command.REPEAT
+        return lone and (self._voice.asked_openly or words(said.text) == ["bye"])
 
 
 def _says_no(said: str) -> bool:

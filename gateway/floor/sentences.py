@@ -55,6 +55,10 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+(?:'\w+)?", text.lower().replace("’", "'"))
 
 
+def sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.?!])\s+", text.strip())
+
+
 def words_after(beginning: str, whole: str) -> str:
     """What a reading of the whole has after the last word of a reading of its beginning."""
     known, written = beginning.split(), whole.split()
@@ -73,7 +77,7 @@ def _core(said: list[str]) -> list[str]:
 
 
 def kind_of(text: str, answers_a_question: bool) -> Kind:
-    sentence = re.split(r"(?<=[.?!])\s+", text.strip())[-1]
+    sentence = sentences(text)[-1]
     said = words(sentence)
     if not said or said[-1] in _DANGLING or sentence.endswith((",", "...", "…", "-", "—")):
         return Kind.UNFINISHED

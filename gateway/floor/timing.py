@@ -17,6 +17,9 @@ class Timing:
     draft_lead_ms: int = 500
     # Speech that starts within this long of the last word belongs to the same turn.
     reopen_ms: int = 2200
+    # Words after a pause this long, that last no longer than that, are an afterthought: "... cancel that."
+    sentence_pause_ms: int = 300
+    afterthought_ms: int = 2000
     # The silence after a cough or an "okay" before the reply goes on.
     resume_ms: int = 300
     # For this long after a sound that was no speech, only certain speech pauses a reply.

@@ -13,7 +13,8 @@ from gateway.call.office import Office
 from gateway.chats.chat import Chat
 from gateway.chats.events import ChatEvent, Removed
 from gateway.chats.store import State, Turn
-from gateway.floor.actions import Action, Ask
+from gateway.floor.actions import Action, Ask, Obey
+from gateway.floor.commands import Command, Order, without_call_back
 from gateway.floor.events import Event, HungUp, PhraseBegan
 from gateway.replay.clock import LISTENING_MS
 from gateway.replay.journal import NOTICE, Entry, Job, Kind
@@ -53,7 +54,10 @@ class RecordedCall(Call):
     def _note_floor(self, _: int, what: Event | Action) -> None:
         match what:
             case Ask():
-                self._asked_aloud = what.text
+                self._asked_aloud = without_call_back(what.text)
+            case Obey(Order(Command.SWITCH), said=said):
+                # It goes to the agent if the caller turns down each project that is offered.
+                self._asked_aloud = said
             case HungUp():
                 self._tap.listening = False
             case PhraseBegan() if not self._turns and LINE_TEST.startswith(what.text):

@@ -38,6 +38,10 @@ _IN_QUIET, _IN_NOISE = _Doubt(-0.4, 0.15, 1), _Doubt(-0.25, 0.3, 5)
 _IF_UNHURRIED = -0.3
 # A first reading less sure than this seldom stands.
 _POOR = -0.75
+# Lone words that are right score down to about -0.85. "A proof" as "Approved" scores -1.1.
+_UNSURE = -0.9
+# What Whisper makes of a sound with no voice in it.
+_NOISE_READINGS = ("", "you")
 _FRAGMENT_SAMPLES = 2 * RATE
 
 
@@ -59,12 +63,16 @@ class Recognition:
     needs_context: bool = False
     # There will be a second reading, but it is likely to agree.
     is_a_fair_guess: bool = False
+    # The words are too unsure for what is hard to undo. Where none were kept: there was a voice all the same.
+    unsure: bool = False
     _audio: Pcm = field(init=False)
     _again: Callable[[], str] | None = None
 
     def begin(self, audio: Pcm) -> None:
         self._audio, cleaned = audio, without_noise(audio)
         first = self._first_reading(primed=cleaned is None and len(audio) >= _PRIMED_SAMPLES)
+        voiced = first.text.lower().strip(". ") not in _NOISE_READINGS
+        self.unsure = voiced if first.invented else bool(first.text) and first.sureness < _UNSURE
         if not first.invented and self.trusted(first.text):
             self.first_text = first.text
             return
@@ -87,6 +95,13 @@ class Recognition:
         reading = await workers.run(partial(model.read, both, self._hint, lambda: self.wanted), _SLACK_S)
         return "" if reading.invented else self._corrected(reading)
 
+    async def read_with(self, prompt: str, workers: Workers) -> str:
+        """What the first model makes of the clip, as if it followed the words of `prompt`."""
+        reading = await workers.run(
+            partial(self.whisper.read, self._audio, prompt, lambda: self.wanted), _SLACK_S
+        )
+        return "" if reading.invented else reading.text
+
     def _first_reading(self, primed: bool) -> Reading:
         if primed and self.whisper.hears_english:
             reading = self.whisper.read(self._audio, _PRIMER, lambda: self.wanted)
@@ -107,9 +122,11 @@ class Recognition:
 
     def _better(self, read: Callable[[], Reading], least_sureness: float) -> str:
         second = read()
-        return (
-            self._corrected(second) if second.text and second.sureness > least_sureness else self.first_text
-        )
+        if not second.text or second.sureness <= least_sureness:
+            return self.first_text
+        text = self._corrected(second)
+        self.unsure = second.sureness < _UNSURE and (self.unsure or text != self.first_text)
+        return text
 
     def _corrected(self, reading: Reading) -> str:
         return self.vocabulary.correct(reading.text, self.whisper.is_common)

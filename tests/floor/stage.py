@@ -10,6 +10,7 @@ from gateway.floor.actions import (
     DropReply,
     GiveUp,
     KeepUnfinished,
+    LookUp,
     Obey,
     Pause,
     Play,
@@ -17,27 +18,43 @@ from gateway.floor.actions import (
     Transcribe,
     Withdraw,
 )
-from gateway.floor.events import ChatBusy, Guessed, PhraseBegan, SpeechBegan, SpeechPaused, Tick, Transcribed
+from gateway.floor.commands import Command
+from gateway.floor.events import (
+    ChatBusy,
+    Guessed,
+    LookedUp,
+    PhraseBegan,
+    SpeechBegan,
+    SpeechPaused,
+    Tick,
+    Transcribed,
+)
 from gateway.floor.floor import Floor
 from gateway.floor.manners import Manners
 
 NOTICE_MS, WHISPER_MS, SECOND_READING_MS = 80, 160, 400
+# Of the projects and sessions that exist.
+NAMES = ("billing", "mobile app", "retries")
 
 
 class Stage:
     def __init__(self, **manners):
-        self.floor = Floor(Manners(**manners), lambda name: name == "billing")
+        self.floor = Floor(Manners(**manners))
         self.now_ms = 1000
         self.turns, self.unfinished, self.requests = [], [], []
         self.draft, self.busy = None, False
         self.may_play, self.dropped = True, 0
         self.transcribed_ms = self.brought_back = 0
+        # The turns that were stopped after they had been asked for good.
+        self.cancelled = []
         self.cues, self.orders, self.note, self.gave_up = [], [], None, False
         # How much the next sounds move like what was played.
         self.likeness = 0
         # Makes a first reading of the words. Without it, they are read once.
         self.guess = None
-        self._said, self._jobs = [], {}
+        # Whether Whisper thinks poorly of the next words.
+        self.unsure = False
+        self._said, self._jobs, self._look_ups = [], {}, []
 
     def tell(self, event):
         self.busy = event.busy if isinstance(event, ChatBusy) else self.busy
@@ -48,6 +65,8 @@ class Stage:
                     self.transcribed_ms += span.end_ms - span.start_ms
                 case StopTranscribing(span):
                     del self._jobs[span]
+                case LookUp(order):
+                    self._look_ups.append(LookedUp(order, order.about in NAMES))
                 case Ask(text, draft):
                     assert self.draft is None
                     assert not (draft and self.busy)
@@ -71,24 +90,27 @@ class Stage:
                 case Cue(kind):
                     assert self.may_play
                     self.cues.append(kind)
-                case Obey(order):
+                case Obey(order, _, took_back):
+                    if order.command is Command.CANCEL and not took_back:
+                        self.cancelled += [turn for turn in self.turns if turn not in self.cancelled][-1:]
                     self.orders.append(f"{order.command.name} {order.about}".strip())
-                case Dictated(text, state):
-                    self.note = (text, state)
+                case Dictated(text, state, may_be_over):
+                    self.note = (text, "asked" if may_be_over else state)
                 case GiveUp():
                     self.gave_up = True
 
     def wait(self, ms):
         for _ in range(ms // 20):
             self.now_ms += 20
-            self.tell(Tick())
+            self.tell(self._look_ups.pop() if self._look_ups else Tick())
             for span, due_ms in list(self._jobs.items()):
                 text = " ".join(
                     text for at_ms, text in self._said if text and span.start_ms <= at_ms < span.end_ms
                 )
                 if due_ms <= self.now_ms:
                     del self._jobs[span]
-                    self.tell(Transcribed(span, text, self.likeness, self.guess(text) if self.guess else ""))
+                    first = self.guess(text) if self.guess else ""
+                    self.tell(Transcribed(span, text, self.likeness, first, self.unsure))
                 elif self.guess and due_ms == self.now_ms + SECOND_READING_MS:
                     self.tell(Guessed(span, self.guess(text)))
 

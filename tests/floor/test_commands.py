@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.floor.commands import order_in, refuses, steering_in, without_call_back
+from gateway.floor.commands import refuses, steering_in, without_call_back
 from gateway.floor.events import (
     ApprovalWanted,
     ChatBusy,
@@ -55,6 +55,11 @@ def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, or
         "Help me read this.",
         "Switch to tabs in that file.",
         "Switch the billing on.",
+        "Switch to TypeScript for this project.",
+        "Switch to the release branch in this repo.",
+        "Switch to a queue.",
+        "Pick up the user ID from the session.",
+        "What did the debug session say?",
         "Why does it hang up?",
         "Resume the download.",
         "Take a note of what changed.",
@@ -126,7 +131,7 @@ def test_a_note_is_every_word_up_to_its_end_across_any_pause(call):
     assert (call.orders, call.requests, set(call.cues)) == ([], [], {"still_noting"})
 
 
-@pytest.mark.parametrize("said", ["Take a note: ship it. End note.", "Okay, take a note, ship it. And note."])
+@pytest.mark.parametrize("said", ["Take a note: ship it. End note.", "Okay, take a note, ship it. Endnote"])
 def test_a_note_can_be_said_in_one_breath(call, said):
     call.caller_says(said, then_ms=1000)
     assert call.note == ("ship it.", "ended")
@@ -180,7 +185,9 @@ def test_a_yes_answers_the_gateways_question_once(call):
     own_question(call, "Are you sure?", YesOrNoAsked())
     call.caller_says("Yes.", then_ms=1000)
     call.caller_says("Yes.", then_ms=4000)
-    assert (call.orders, call.turns) == (["YES"], ["Yes."])
+    assert (call.orders, call.turns) == (["YES", "REPEATED"], [])
+    call.caller_says("Yes.", then_ms=4000)
+    assert (call.orders, call.turns) == (["YES", "REPEATED"], ["Yes."])
 
 
 @pytest.fixture
@@ -236,7 +243,7 @@ def test_neither_a_hang_up_nor_an_echo_approves(asked):
     assert (asked.orders, asked.turns) == ([], [])
 
 
-def test_steering_and_calling_back_are_told_from_the_request():
+def test_steering_and_refusing_are_told_from_the_request():
     assert steering_in("Change of plan, skip the slow tests.") == "skip the slow tests."
     assert steering_in("Tell it to skip the slow tests.") == "skip the slow tests."
     assert steering_in("Change a plan. Skip them.") == "Skip them."
@@ -244,10 +251,55 @@ def test_steering_and_calling_back_are_told_from_the_request():
     assert not refuses("No-op changes are fine.")
     assert not refuses("Nothing else.")
     assert steering_in("Steering is in which file?") is None
-    assert without_call_back("Run the tests and call me when it's done.") == "Run the tests."
-    assert without_call_back("Is it green? Call me when you're finished.") == "Is it green?"
-    assert without_call_back("Make the job call me when it's done.") == "Make the job call me when it's done."
 
 
-def test_switching_to_a_something_is_for_the_agent_however_like_a_project_it_sounds():
-    assert order_in("Switch to a Q-invilling.") is None
+@pytest.mark.parametrize(
+    ("said", "task"),
+    [
+        ("Run the tests and call me when it's done.", "Run the tests."),
+        ("Is it green? Call me when you're finished.", "Is it green?"),
+        ("Run the tests, call me when it’s done, please.", "Run the tests."),
+        ("Run the tests and call me when it's done. On main.", "Run the tests. On main."),
+        ("Run the tests and call me when it's done on main.", "Run the tests on main."),
+        ("Call me when it's done. Run the tests.", "Run the tests."),
+        ("Run the tests. When you're done, call me back.", "Run the tests."),
+        ("Run the tests and then call me back.", "Run the tests."),
+        ("Run it. Call me when it's done. Build it and ring me once it's ready.", "Run it. Build it."),
+        ("Make the job call me when it's done.", "Make the job call me when it's done."),
+    ],
+)
+def test_a_call_back_is_no_part_of_the_task_wherever_it_is_asked_for(said, task):
+    assert without_call_back(said) == task
+
+
+@pytest.mark.parametrize("after_ms", [80, 500])
+def test_words_that_name_no_session_are_kept_although_the_caller_hangs_up(call, after_ms):
+    call.caller_says("Resume the user's session.", then_ms=after_ms)
+    call.tell(HungUp())
+    call.wait(1000)
+    assert call.turns + call.unfinished == ["Resume the user's session."]
+    assert (call.orders, call.floor.settled) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "said", ["Delete the notes, never mind.", "Delete the notes. Oh no, scratch that.", "Push it. Forget it."]
+)
+def test_a_request_can_be_taken_back_in_the_same_breath(call, said):
+    call.caller_says(said, then_ms=4000)
+    assert (call.requests, call.unfinished, call.orders) == ([], [said], ["CANCEL"])
+
+
+def test_no_wait_takes_back_a_statement_that_was_not_even_a_draft(call):
+    call.caller_says("We no longer need the notes.", then_ms=900)
+    call.caller_says("No, wait.", then_ms=4000)
+    assert (call.requests, call.unfinished) == ([], ["We no longer need the notes. No, wait."])
+
+
+@pytest.mark.parametrize(
+    "parts", [["There is a stuck job. Cancel it."], ["Find the stuck job and.", "Cancel it."]]
+)
+def test_cancel_as_the_point_of_a_request_is_for_the_agent(call, parts):
+    for part in parts:
+        call.caller_says(part, then_ms=900)
+    call.wait(3000)
+    assert (call.turns, call.orders) == ([" ".join(parts)], [])

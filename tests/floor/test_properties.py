@@ -1,13 +1,16 @@
-"""Whatever the order of events: one voice, no stale audio, no lost words, and always a way out."""
+"""Whatever the order of events: one voice, no stale audio, no lost words, and always a way out.
+
+And what was taken back never runs.
+"""
 
 import itertools
 import re
 
-from hypothesis import settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from gateway.floor.events import ChatBusy, HungUp, SpeechPaused, VoiceEnded
+from gateway.floor.events import ApprovalWanted, ChatBusy, Described, HungUp, SpeechPaused, VoiceEnded
 from tests.floor.stage import Stage
 
 # Each {} gets a word of its own, so that it can be traced.
@@ -94,3 +97,50 @@ class AnyCall(RuleBasedStateMachine):
 
 TestAnyCall = AnyCall.TestCase
 TestAnyCall.settings = settings(max_examples=200, stateful_step_count=40, derandomize=True, deadline=None)
+
+
+# From the last word to the end of the line. None is before the pause has even been noticed.
+HANG_UPS_MS = st.none() | st.integers(4, 150).map(lambda frames: frames * 20)
+CHATS = [ChatBusy(False), ChatBusy(False, takes_drafts=False), ChatBusy(True)]
+
+
+def says_then_hangs_up(call, text, after_ms):
+    if after_ms is None:
+        call.caller_begins(text)
+        call.wait(600)
+    else:
+        call.caller_says(text, then_ms=after_ms)
+    call.tell(HungUp())
+    call.wait(10_000)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    chat=st.sampled_from(CHATS),
+    guess=st.sampled_from(GUESSES[:2]),
+    request=st.sampled_from(["Delete mark1.", "Is mark1 needed?", "We no longer need mark1."]),
+    pause_ms=st.integers(15, 200).map(lambda frames: frames * 20),
+    words=st.sampled_from(["Never mind.", "Cancel that.", "No, scratch that."]),
+    hang_up_ms=HANG_UPS_MS,
+)
+def test_what_was_taken_back_never_runs(chat, guess, request, pause_ms, words, hang_up_ms):
+    """After the window the request is a turn, which is then stopped whether it waits or runs."""
+    call = Stage()
+    call.guess = guess
+    call.tell(chat)
+    call.caller_says(request, then_ms=pause_ms)
+    firm = list(call.turns)
+    says_then_hangs_up(call, words, hang_up_ms)
+    assert call.turns == call.cancelled == firm
+    assert call.draft is None
+    assert "mark1" in " ".join(call.turns + call.unfinished)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(words=st.sampled_from(["No.", "Refuse.", "Don't do that."]), hang_up_ms=HANG_UPS_MS)
+def test_a_refusal_outlives_the_line(words, hang_up_ms):
+    call = Stage()
+    for event in (ChatBusy(True), ApprovalWanted("one"), Described("one")):
+        call.tell(event)
+    says_then_hangs_up(call, words, hang_up_ms)
+    assert (call.orders, call.requests) == (["REFUSE one"], [])

@@ -1,0 +1,170 @@
+"""What follows a question, the agent's or the gateway's own."""
+
+import pytest
+
+from gateway.floor.events import (
+    ApprovalWanted,
+    ChatBusy,
+    Described,
+    PhraseBegan,
+    Pressed,
+    VoiceEnded,
+    YesOrNoAsked,
+)
+
+
+def agent_asks(call, *phrases):
+    for phrase in phrases:
+        call.agent_says(phrase)
+    call.tell(VoiceEnded())
+
+
+def gateway_says(call, text, *then):
+    call.tell(PhraseBegan(text, agents=False))
+    call.wait(1000)
+    for event in (VoiceEnded(), *then):
+        call.tell(event)
+
+
+def change_waits(call, approval):
+    call.tell(ChatBusy(True))
+    call.tell(ApprovalWanted(approval))
+    gateway_says(call, "Shall I?", Described(approval))
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        (["Should I push now, wait, or stop?"], "Wait."),
+        (["Should I push now, wait, or stop?"], "Stop."),
+        (["Should I push now?"], "Wait."),
+        (["Should I start over with a clean branch,", "or keep this one?"], "Start over."),
+        (["Which file do you mean?"], "Never mind."),
+        (["How many retries do you want?"], "Bye."),
+        (["Is five enough?"], "Bye."),
+        (["What should I call the new column in the orders table,", "if you still want it?"], "Status."),
+    ],
+)
+def test_an_answer_to_the_agent_is_no_command(call, question, answer):
+    agent_asks(call, *question)
+    call.caller_says(answer, then_ms=4000)
+    assert (call.orders, call.turns) == ([], [answer])
+
+
+@pytest.mark.parametrize(
+    ("question", "said", "order"),
+    [
+        ("How many retries do you want?", "Hang up.", "HANG_UP"),
+        ("How many retries do you want?", "Pardon?", "REPEAT"),
+        ("How many retries do you want?", "Hold on.", "HOLD"),
+        ("What next?", "Switch to billing.", "SWITCH billing"),
+        ("Is that all?", "Goodbye.", "HANG_UP"),
+    ],
+)
+def test_a_plain_command_still_counts_after_a_question(call, question, said, order):
+    agent_asks(call, question)
+    call.caller_says(said, then_ms=4000)
+    assert (call.orders, call.turns) == ([order], [])
+
+
+def test_a_question_in_the_middle_of_work_does_not_keep_it_from_being_cancelled(call):
+    call.tell(ChatBusy(True))
+    agent_asks(call, "Where could that be?")
+    call.caller_says("Cancel.", then_ms=4000)
+    assert (call.orders, call.turns) == (["CANCEL"], [])
+
+
+def test_a_question_that_was_said_again_still_stands(call):
+    agent_asks(call, "Should I push or wait?")
+    call.caller_says("Say that again.", then_ms=1000)
+    gateway_says(call, "Should I push or wait?")
+    call.caller_says("Wait.", then_ms=4000)
+    assert (call.orders, call.turns) == (["REPEAT"], ["Wait."])
+
+
+def test_unsure_words_are_no_hang_up_no_approval_and_no_command_after_a_question(call):
+    call.unsure = True
+    call.caller_says("Goodbye.", then_ms=4000)
+    agent_asks(call, "How many retries do you want?")
+    call.caller_says("What's running?", then_ms=4000)
+    change_waits(call, "one")
+    call.caller_says("Approved.", then_ms=4000)
+    call.caller_says("Refuse.", then_ms=4000)
+    assert call.orders == ["UNCLEAR Goodbye.", "UNCLEAR What's running?", "UNCLEAR Approved.", "REFUSE one"]
+
+
+def test_a_voice_that_gave_no_words_is_asked_for_again_but_not_for_ever(call):
+    agent_asks(call, "Should I push or wait?")
+    call.unsure = True
+    for _ in range(4):
+        call.caller_says("", then_ms=2000)
+        gateway_says(call, "I didn't catch that.")
+    call.caller_says("Wait.", then_ms=4000)
+    assert (call.orders, call.turns) == (["UNCLEAR", "UNCLEAR"], ["Wait."])
+
+
+@pytest.mark.parametrize("asked", [YesOrNoAsked(), Described("one")])
+def test_so_is_an_answer_to_the_gateway(call, asked):
+    call.tell(ApprovalWanted("one"))
+    gateway_says(call, "Shall I?", asked)
+    call.unsure = True
+    call.caller_says("", then_ms=2000)
+    assert call.orders == ["UNCLEAR"]
+
+
+@pytest.mark.parametrize(
+    ("phrase", "after_ms", "voiced", "likeness"),
+    [
+        ("Which one?", 0, False, 0),
+        ("Which one?", 0, True, 0.3),
+        ("Which one?", 12_000, True, 0),
+        ("Done.", 0, True, 0),
+    ],
+    ids=["a noise", "an echo", "long after", "no question"],
+)
+def test_nothing_else_is_asked_for_again(call, phrase, after_ms, voiced, likeness):
+    agent_asks(call, phrase)
+    call.wait(after_ms)
+    call.unsure, call.likeness = voiced, likeness
+    call.caller_says("", then_ms=4000)
+    assert call.orders == []
+
+
+@pytest.mark.parametrize(("key", "decision"), [("1", "APPROVE"), ("2", "REFUSE")])
+@pytest.mark.parametrize("every_ms", [0, 40, 260, 600])
+def test_a_key_that_is_held_or_tapped_again_decides_one_change(call, key, decision, every_ms):
+    change_waits(call, "one")
+    call.tell(Pressed(key))
+    # The taps go on for so long that the next change is described under them.
+    for event in (ApprovalWanted("two"), PhraseBegan("Shall I?", False), VoiceEnded(), Described("two")):
+        call.tell(event)
+        for _ in range(3):
+            call.wait(every_ms)
+            call.tell(Pressed(key))
+    assert (set(call.orders[1:]), call.dropped) == ({"REPEATED"}, 0)
+    call.wait(3000)
+    call.tell(Pressed(key))
+    assert (call.orders[0], call.orders[-1]) == (f"{decision} one", f"{decision} two")
+
+
+@pytest.mark.parametrize(("word", "decision"), [("Approve.", "APPROVE"), ("No.", "REFUSE")])
+@pytest.mark.parametrize("following", ["two", None])
+def test_a_decision_that_is_said_twice_reaches_neither_the_next_change_nor_the_agent(
+    call, word, decision, following
+):
+    change_waits(call, "one")
+    call.caller_says(word, then_ms=1000)
+    call.tell(ApprovalWanted(following))
+    call.caller_says(word, then_ms=4000)
+    assert (call.orders, call.requests) == ([f"{decision} one", "REPEATED"], [])
+
+
+def test_a_double_tap_answers_one_question_and_a_prompt_answer_to_the_next_counts(call):
+    call.tell(ApprovalWanted("one"))
+    gateway_says(call, "Did you mean bidding?", YesOrNoAsked())
+    call.tell(Pressed("2"))
+    call.wait(240)
+    call.tell(Pressed("2"))
+    gateway_says(call, "Did you mean billing?", YesOrNoAsked())
+    call.caller_says("No.", then_ms=1000)
+    assert call.orders == ["NO", "REPEATED", "NO"]

@@ -1,0 +1,76 @@
+"""Nothing runs that the caller took back, dictated, or decided only by a second tap."""
+
+import asyncio
+
+import pytest
+
+from gateway.chats.events import KeyPressed
+from gateway.chats.store import State
+from gateway.replay.scenario import Scenario
+from gateway.replay.stand_in import StandIn
+from tests.harness.scoring import plain
+from tests.replay.calling import RUN_CHECK, after, edit, place_calls
+
+
+def last_words(seconds, text):
+    return after(seconds, text) | {"hang_up": True}
+
+
+async def in_edit_mode(chats):
+    chats.for_project("billing").configure({"edit_mode": True})
+
+
+def test_an_agent_without_drafts_is_never_asked_what_was_taken_back(player, monkeypatch):
+    monkeypatch.setattr(StandIn, "can_roll_back", False)
+    outcome = player.play(Scenario(caller=["Delete the old notes.", last_words(1, "Never mind.")]))
+    assert outcome.requests == []
+    assert "delete the old notes" in plain(outcome.unfinished[0].transcript)
+
+
+def test_a_waiting_turn_that_is_cancelled_as_the_line_drops_never_runs(player):
+    caller = ["Run the tests.", after(3, "Delete the notes."), last_words(4, "Cancel that.")]
+    outcome = player.play(Scenario(caller=caller, agent={"delay_s": 30}))
+    assert [plain(turn.transcript) for turn in outcome.turns] == ["run the tests"]
+    assert [plain(turn.transcript) for turn in outcome.unfinished] == ["delete the notes"]
+
+
+def test_running_work_that_is_cancelled_as_the_line_drops_stops(player, model, home, billing):
+    model.answers(RUN_CHECK, "They pass.")
+    call = {"caller": ["Run the tests.", last_words(3, "Cancel that.")]}
+    (task,) = place_calls(player, home, in_edit_mode, call, command_s=30)
+    assert task.state is State.CANCELLED
+    assert not (billing / "tested").exists()
+
+
+def test_a_change_that_is_refused_as_the_line_drops_is_refused(player):
+    caller = ["Run the release script.", {"say": "No, don't do that.", "hang_up": True}]
+    agent = {"replies": [{"say": "Done.", "run": "make release"}]}
+    (turn,) = player.play(Scenario(caller=caller, agent=agent, settings={"edit_mode": True})).turns
+    assert [(approval.decision, approval.by) for approval in turn.approvals] == [("refused", "voice")]
+
+
+@pytest.mark.parametrize(("key", "decision"), [("1", "approved"), ("2", "refused")])
+def test_three_taps_on_a_key_decide_one_change(player, model, home, billing, key, decision):
+    model.answers(edit("DELAY_S", "WAIT_S"), edit("2", "9"), "Done.")
+    tapping = []
+
+    async def tap(chat):
+        await asyncio.sleep(25)
+        for _ in range(3):
+            chat.announce(KeyPressed(key))
+            await asyncio.sleep(0.25)
+
+    async def prepare(chats):
+        await in_edit_mode(chats)
+        tapping.append(asyncio.create_task(tap(chats.for_project("billing"))))
+
+    call = {"caller": ["Raise the delay."], "min_length_s": 27, "expect": {"never_says": "hear it out"}}
+    (turn,) = place_calls(player, home, prepare, call)
+    assert [approval.decision for approval in turn.approvals] == [decision, None]
+
+
+@pytest.mark.parametrize("voice", ["en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high"])
+def test_a_note_ends_in_the_same_breath(player, voice):
+    said = ["Please take a note.", "We need more time, end note."]
+    outcome = player.play(Scenario(caller=[{"say": text, "voice": voice} for text in said]))
+    assert ([plain(note) for note in outcome.notes], outcome.requests) == (["we need more time"], [])
