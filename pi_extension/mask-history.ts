@@ -1,14 +1,17 @@
 /** A program that masks an agent's session, JSON Lines, from standard input to standard output. */
 
 import { readFileSync } from "node:fs";
-import { mask } from "./tools/mask.ts";
+import { findSecrets, MASK, mask } from "./tools/mask.ts";
 
 // Images, and what a provider has signed or encrypted: one changed byte and the next request is refused.
 const OPAQUE_FIELD = /^(?:data|base64)$|signature$|^encrypted_/i;
+const SECRET_FIELD = /pass|secret|token|key|auth/i;
 
 function maskField(name: string, text: string): string {
   if (OPAQUE_FIELD.test(name) && /^[\w+/=-]*$|^\{.*\}$/.test(text)) return text;
-  return mask(text);
+  // A field's name may be all that marks its value as a secret.
+  const isNamedSecret = SECRET_FIELD.test(name) && findSecrets(JSON.stringify({ [name]: text })).length > 0;
+  return isNamedSecret ? MASK : mask(text);
 }
 
 function maskValue(name: string, value: unknown): unknown {

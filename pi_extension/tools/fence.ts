@@ -17,7 +17,9 @@ function admit(root: string, absolute: string, asked: string): string {
   const isFolder = existsSync(absolute) && statSync(absolute).isDirectory();
   if (isSecret(isFolder ? `${path}/` : path)) throw offLimits(asked);
   if (privatePaths()(absolute))
-    throw new Error(`${asked || "."} is off limits: Orderwire's and the agents' own folders are never shown.`);
+    throw new Error(
+      `${asked || "."} is off limits: Orderwire's and the agents' own folders are never shown.`,
+    );
   return path || ".";
 }
 

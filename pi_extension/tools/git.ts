@@ -127,7 +127,9 @@ export async function askAboutNames(project: Project, args: string[], input?: st
   } catch (error) {
     // check-ignore exits with 1 when nothing matches.
     if (error instanceof GitError && (error.status === 1 || /not a git repo/.test(error.message))) return [];
-    throw new Error(`Nothing is read, as it is not known which files git ignores. ${(error as Error).message}`);
+    throw new Error(
+      `Nothing is read, as it is not known which files git ignores. ${(error as Error).message}`,
+    );
   }
 }
 

@@ -1,16 +1,19 @@
 /** Hides secrets by their content. All text on its way to a model passes through `mask`. */
 
+import { environmentKeys } from "./scan/environment.ts";
 import { keyShapes } from "./scan/key-shapes.ts";
+import { logins } from "./scan/logins.ts";
 import { namedValues } from "./scan/named-values.ts";
 import { privateKeys } from "./scan/private-keys.ts";
 import { MASK, type Span } from "./scan/span.ts";
-import { urlPasswords } from "./scan/url-passwords.ts";
 
 export { MASK, type Span };
 
+const SCANNERS = [keyShapes, privateKeys, logins, namedValues, environmentKeys];
+
 /** In order, and apart from each other. None holds a line break, so masked text keeps its line numbers. */
 export function findSecrets(text: string): Span[] {
-  const found = [keyShapes, privateKeys, urlPasswords, namedValues].flatMap((scan) => [...scan(text)]);
+  const found = SCANNERS.flatMap((scan) => [...scan(text)]);
   const spans: Span[] = [];
   for (const [start, end] of found.sort(([a], [b]) => a - b)) {
     const last = spans.at(-1);

@@ -24,7 +24,9 @@ export function maskedTool(tool: ToolDefinition): ToolDefinition {
       const done = await tool.execute(id, args, signal, undefined, ctx).catch((error: Error) => {
         throw new Error(mask(error.message));
       });
-      const content = done.content.map((part) => (part.type === "text" ? { ...part, text: mask(part.text) } : part));
+      const content = done.content.map((part) =>
+        part.type === "text" ? { ...part, text: mask(part.text) } : part,
+      );
       return { ...done, content };
     },
   };
@@ -45,7 +47,8 @@ export function maskedShell(): BashOperations {
       }
       function onData(data: Buffer): void {
         held += decoder.write(data);
-        if (held.length > MAX_HELD_CHARS) pass(held.lastIndexOf("\n") + 1 || held.lastIndexOf(" ") + 1 || held.length);
+        if (held.length > MAX_HELD_CHARS)
+          pass(held.lastIndexOf("\n") + 1 || held.lastIndexOf(" ") + 1 || held.length);
       }
       try {
         return await shell.exec(command, cwd, { ...options, onData });

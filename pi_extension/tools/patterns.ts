@@ -50,6 +50,16 @@ export function anyLine(regex: RegExp): RegExp | undefined {
   return seesFurther ? undefined : new RegExp(regex, `${regex.flags}m`);
 }
 
+/** For each alternative of a pattern, a word that all of its matches hold. There are none if one has no such word. */
+export function requiredWords(regex: RegExp): string[] | undefined {
+  // An escape, a class or a group may stand for anything, and a repeated character may be absent.
+  let plain = regex.source.replace(/\\[pPu]\{[^}]*\}|\\k<[^>]*>|\\[xuc\d]\w*|\\.|\[(?:\\.|[^\]\\])*\]/g, " ");
+  while (/\([^()]*\)/.test(plain)) plain = plain.replace(/\([^()]*\)/g, " ");
+  const alternatives = plain.replace(/\w?(?:[*?]|\{[\d,]+\})/g, " ").split("|");
+  const words = alternatives.map((each) => each.match(/\w{3,}/g)?.toSorted((a, b) => b.length - a.length)[0]);
+  return words.every((word) => word !== undefined) ? words : undefined;
+}
+
 const WILDCARDS: Record<string, string> = { "**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };
 
 function globSource(glob: string): string {

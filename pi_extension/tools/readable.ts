@@ -46,7 +46,9 @@ export function withheldAmong(project: Project, paths: string[]): Promise<Set<st
 
 async function admit(project: Project, path: string): Promise<string> {
   if ((await withheldAmong(project, [path])).size === 0) return path;
-  throw new Error(`${path} is ignored by git, so it may be private and is not read. ${howToAllow(project.root, path)}`);
+  throw new Error(
+    `${path} is ignored by git, so it may be private and is not read. ${howToAllow(project.root, path)}`,
+  );
 }
 
 /** As `fence`, for a file whose content is to be shown. */

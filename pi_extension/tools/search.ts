@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { Type } from "typebox";
 import { boundedMatch, startBudget } from "./budget.ts";
 import { fence } from "./fence.ts";
-import { mask } from "./mask.ts";
-import { anyLine, compileRegex } from "./patterns.ts";
+import { MASK, mask } from "./mask.ts";
+import { anyLine, compileRegex, requiredWords } from "./patterns.ts";
 import { howToAllow, readableFile, withheldAmong } from "./readable.ts";
 import { type Skipped, skippedNote } from "./skipped.ts";
 import { MAX_TEXT_MB, readText, splitLines, type Text } from "./text.ts";
@@ -21,25 +21,37 @@ const BATCH_CHARS = 2_000_000;
 
 interface File extends Text {
   path: string;
+  /** How much was read, which is the work done even where `text` is left empty. */
+  chars: number;
 }
 
-/** Masked before the search, or whether a pattern matches would spell out a secret, a letter at a time. */
-function readMasked(root: string, path: string, isKnownRegular = false): File {
-  const { text, cut } = readText(root, path, isKnownRegular);
-  return { path, text: mask(text), cut };
+type Reader = (path: string, isKnownRegular?: boolean) => File;
+
+/**
+ * Files are masked before the search, or whether a pattern matches would spell out a secret, a letter at a time.
+ * That is slow, so a file is first tested for the pattern's words: only those of the mask can appear by masking.
+ */
+function maskedReader(root: string, regex: RegExp): Reader {
+  const words = requiredWords(regex);
+  const isMasksWord = words?.some((word) => MASK.includes(word.toLowerCase()));
+  const mayMatch = words && !isMasksWord ? new RegExp(words.join("|"), regex.flags) : /^/;
+  return (path, isKnownRegular) => {
+    const { text, cut } = readText(root, path, isKnownRegular);
+    return { path, text: mayMatch.test(text) ? mask(text) : "", cut, chars: text.length };
+  };
 }
 
-function* readBatches(root: string, paths: string[], skipped: Skipped): Generator<File[]> {
+function* readBatches(read: Reader, paths: string[], skipped: Skipped): Generator<File[]> {
   let batch: File[] = [];
   let chars = 0;
   for (const path of paths) {
-    let file: File = { path, text: "", cut: false };
+    let file: File = { path, text: "", cut: false, chars: 0 };
     try {
-      file = readMasked(root, path, true);
+      file = read(path, true);
     } catch {
       skipped.unreadable++;
     }
-    chars += file.text.length;
+    chars += file.chars;
     if (batch.push(file) === BATCH_FILES || chars > BATCH_CHARS) {
       yield batch;
       [batch, chars] = [[], 0];
@@ -95,9 +107,10 @@ export const grepSearch = readingTool(
   async (project, args) => {
     const { root } = project;
     const regex = compileRegex(args.pattern, args.case_insensitive ?? false);
+    const read = maskedReader(root, regex);
     const path = fence(root, args.path ?? "");
     if (!statSync(join(root, path)).isDirectory())
-      return search(project, [[readMasked(root, await readableFile(project, path))]], regex);
+      return search(project, [[read(await readableFile(project, path))]], regex);
     const { entries, notes, skipped } = await walk(project, path);
     const files = entries.filter(({ kind }) => kind === "file").map((entry) => entry.path);
     skipped.unreadable += entries.filter(({ kind }) => kind === "other").length;
@@ -106,7 +119,7 @@ export const grepSearch = readingTool(
     if (withheld.size > 0)
       notes.push(`[Not searched: ${withheld.size} ignored by git in ${path}. ${howToAllow(root, path)}]`);
     const paths = files.filter((file) => !withheld.has(file));
-    const found = await search(project, readBatches(root, paths, skipped), regex);
+    const found = await search(project, readBatches(read, paths, skipped), regex);
     return notes.concat(skippedNote(skipped), found);
   },
 );

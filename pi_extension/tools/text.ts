@@ -54,8 +54,7 @@ export function readText(root: string, path: string, isKnownRegular = false): Te
     scratch ??= Buffer.allocUnsafe(MAX_TEXT_BYTES + 1);
     let size = readSync(file, scratch, 0, SNIFF_BYTES, 0);
     const start = decode(scratch.subarray(0, size));
-    if (isBinary(start))
-      throw new Error(`${path} is a binary file of ${fstatSync(file).size} bytes.`);
+    if (isBinary(start)) throw new Error(`${path} is a binary file of ${fstatSync(file).size} bytes.`);
     if (size < SNIFF_BYTES) return { text: start, cut: false };
     size += readSync(file, scratch, size, scratch.length - size, size);
     return { text: decode(scratch.subarray(0, Math.min(size, MAX_TEXT_BYTES))), cut: size > MAX_TEXT_BYTES };

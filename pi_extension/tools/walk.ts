@@ -62,7 +62,8 @@ export async function walk(project: Project, start: string, maxDepth = Infinity)
     try {
       children = readdirSync(join(root, folder), { withFileTypes: true });
     } catch (error) {
-      if (!inherited) throw new Error(`${folder} cannot be listed (${(error as NodeJS.ErrnoException).code}).`);
+      if (!inherited)
+        throw new Error(`${folder} cannot be listed (${(error as NodeJS.ErrnoException).code}).`);
       skipped.unreadable++;
       return;
     }

@@ -19,3 +19,6 @@ async def test_the_projects_instructions_pass_the_same_fence(folder, model):
     prompt = await system_prompt()
     assert prompt.count("Call it the widget.") == 500
     assert "read_file AGENTS.md with offset=501" in prompt
+
+    folder.write({"AGENTS.md": f"Log in with DB_PASSWORD={SECRET} first."})
+    assert "Log in with DB_PASSWORD=[masked secret] first." in await system_prompt()

@@ -1,7 +1,7 @@
 /** Keys that their issuer gave a known shape. Most rules are secretlint's. */
 
 import { createRequire } from "node:module";
-import { looksRandom, type Span } from "./span.ts";
+import { anyOf, longWords, looksRandom, type Span } from "./span.ts";
 
 type Scanner = { file(source: { content: string; filePath: string; ext: string }): void };
 
@@ -15,23 +15,25 @@ interface Rule {
 const UNUSED_RULES = /-(?:filter-comments|basicauth|database-connection-string|privatekey)$/;
 
 const OTHER_SHAPES = new RegExp(
-  String.raw`(?<![A-Za-z\d])(?:${[
-    // Google.
-    /AIza[\w-]{35}|GOCSPX-[\w-]{28}|ya29\.[\w.-]{30,}/,
-    // Model providers, whose keys change in length.
-    /(?:sk|xai|pplx)-[\w-]{32,}/,
-    // A signed JSON Web Token.
-    /eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}/,
-    // PyPI, Stripe's webhooks, DigitalOcean and age.
-    /pypi-AgE[\w-]{50,}|whsec_[\w+/=]{24,}|do[opr]_v1_[\da-f]{64}|AGE-SECRET-KEY-1[A-Z\d]{58}/,
-  ]
-    .map(({ source }) => source)
-    .join("|")})`,
+  String.raw`(?<![A-Za-z\d])(?:${
+    anyOf(
+      // Google.
+      /AIza[\w-]{35}|GOCSPX-[\w-]{28}|ya29\.[\w.-]{30,}/,
+      // Model providers, whose keys change in length.
+      /(?:sk|xai|pplx)-[\w-]{32,}/,
+      // A signed JSON Web Token.
+      /(?<![_-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}/,
+      // PyPI, Stripe's webhooks, DigitalOcean and age.
+      /pypi-AgE[\w-]{50,}|whsec_[\w+/=]{24,}|do[opr]_v1_[\da-f]{64}|AGE-SECRET-KEY-1[A-Z\d]{58}/,
+    ).source
+  })`,
   "g",
 );
 
 // No key is shorter. To give the rules only these words, not the whole text, is what makes a search affordable.
-const LONG_WORD = /[\w+/=.:-]{20,}/g;
+const candidates = longWords(/[\w+/=.:-]/, 20);
+// Nor is any made of words in lower case, as most long words in code are.
+const COULD_BE_KEY = /[A-Z\d]/;
 
 /**
  * Runs the rules without secretlint's own runner, which is asynchronous and indexes every line. They are loaded
@@ -46,7 +48,10 @@ function loadRules(): (content: string) => Span[] {
     throw new Error("The rules that mask secrets could not be loaded: run `orderwire setup`.", { cause });
   }
   let found: Span[] = [];
-  const context = { createTranslator: () => () => "", report: ({ range }: { range: Span }) => found.push(range) };
+  const context = {
+    createTranslator: () => () => "",
+    report: ({ range }: { range: Span }) => found.push(range),
+  };
   const scanners = rules
     .filter(({ meta }) => !UNUSED_RULES.test(meta.id))
     .map((rule) => rule.create(context, { enableIDScanRule: true }));
@@ -61,10 +66,12 @@ let runRules: ReturnType<typeof loadRules> | undefined;
 
 export function* keyShapes(text: string): Generator<Span> {
   runRules ??= loadRules();
-  const words = [...text.matchAll(LONG_WORD)];
+  const words = candidates(text)
+    .map(([index, end]) => ({ word: text.slice(index, end), index }))
+    .filter(({ word }) => COULD_BE_KEY.test(word));
   // In an escaped string, the `n` of `\n` is no part of the word that follows.
   const content = words
-    .map(({ 0: word, index }) => (text[index - 1] === "\\" ? ` ${word.slice(1)}` : word))
+    .map(({ word, index }) => (text[index - 1] === "\\" ? ` ${word.slice(1)}` : word))
     .join("\n");
   const others = [...content.matchAll(OTHER_SHAPES)]
     .filter(([key]) => looksRandom(key))
@@ -72,7 +79,7 @@ export function* keyShapes(text: string): Generator<Span> {
   const found = [...runRules(content), ...others].sort(([a], [b]) => b - a);
 
   let wordStart = 0;
-  for (const { 0: word, index } of words) {
+  for (const { word, index } of words) {
     const wordEnd = wordStart + word.length;
     while ((found.at(-1)?.[0] ?? Infinity) < wordEnd) {
       const [start] = found.pop() as Span;

@@ -1,25 +1,24 @@
 /** The lines of private keys, also where a diff or a command shows them without their first line. */
 
-import { LINE_PREFIX, lineBefore, looksRandom, type Span } from "./span.ts";
+import { LINE_PREFIX, lineBefore, longWords, looksRandom, matchAt, type Span } from "./span.ts";
 
 const BEGIN = /BEGIN [A-Z\d ]{0,20}PRIVATE KEY|Private-Lines: \d/;
 // With backslashes, for a key in one escaped string.
-const BASE64 = /[A-Za-z\d+/=\\]{32,}/g;
+const base64Words = longWords(/[A-Za-z\d+/=\\]/, 32);
 // Room for the headers of an encrypted key, or for the quotes and the indent between two lines.
 const MAX_GAP_CHARS = 200;
 const LINE_START = String.raw`${LINE_PREFIX}[ \t#*+]{0,80}b?["']?`;
 const LINE_END = String.raw`(?:\\r)?(?:\\n)?["',;+ \\]{0,8}\r?`;
 const STARTS_LINE = new RegExp(`^${LINE_START}$`);
 const ENDS_LINE = new RegExp(`${LINE_END}$`, "my");
-const LAST_LINE = new RegExp(String.raw`${LINE_END}\n${LINE_START}([A-Za-z\d+/]+=*)${LINE_END}$`, "dmy");
+// Too short to be found by itself.
+const LAST_LINE = new RegExp(
+  String.raw`${LINE_END}\n${LINE_START}([A-Za-z\d+/]+=*)${LINE_END}$| ([A-Za-z\d+/]+=*) -----END`,
+  "dmy",
+);
 const MARKER = new RegExp(`${BEGIN.source}|-----(?:BEGIN|END) `, "g");
 // PEM's lines, and OpenSSH's.
 const LINE_LENGTHS = [64, 70];
-
-function matchAt(regex: RegExp, text: string, at: number): RegExpExecArray | null {
-  regex.lastIndex = at;
-  return regex.exec(text);
-}
 
 function isBase64(word: string): boolean {
   return /[a-z]/.test(word) && /[A-Z]/.test(word);
@@ -28,7 +27,9 @@ function isBase64(word: string): boolean {
 function isLooseLine(text: string, start: number, word: string): boolean {
   const line = word.replace(/(?:\\[rn])+$/, "");
   return (
-    LINE_LENGTHS.some((length) => line.length === length || (line[0] === "+" && line.length === length + 1)) &&
+    LINE_LENGTHS.some(
+      (length) => line.length === length || (line[0] === "+" && line.length === length + 1),
+    ) &&
     looksRandom(line) &&
     STARTS_LINE.test(lineBefore(text, start)) &&
     Boolean(matchAt(ENDS_LINE, text, start + word.length))
@@ -44,20 +45,26 @@ function isEncodedKey(word: string): boolean {
 export function* privateKeys(text: string): Generator<Span> {
   let block: "private" | "public" | undefined;
   let lastEnd = 0;
-  for (const { 0: word, index } of text.matchAll(BASE64)) {
+  for (const [index, end] of base64Words(text)) {
+    const word = text.slice(index, end);
     if (!isBase64(word)) continue;
     if (index - lastEnd > MAX_GAP_CHARS) block = undefined;
-    const marker = text.slice(Math.max(lastEnd, index - MAX_GAP_CHARS), index).match(MARKER)?.at(-1);
+    const marker = text
+      .slice(Math.max(lastEnd, index - MAX_GAP_CHARS), index)
+      .match(MARKER)
+      ?.at(-1);
     if (marker) {
       const header = text.slice(text.lastIndexOf(marker, index), index);
-      block = BEGIN.test(header) ? "private" : marker.includes("BEGIN") ? "public" : undefined;
+      if (!BEGIN.test(header)) block = marker.includes("BEGIN") ? "public" : undefined;
+      // Code that only names the header goes on with long names of its own.
+      else block = looksRandom(word) ? "private" : undefined;
     }
-    lastEnd = index + word.length;
+    lastEnd = end;
     if (block === "public") continue;
     if (block !== "private" && !isLooseLine(text, index, word) && !isEncodedKey(word)) continue;
     // A diff keeps its sign.
     yield [word[0] === "+" && text[index - 1] === "\n" ? index + 1 : index, lastEnd];
-    const last = matchAt(LAST_LINE, text, lastEnd)?.indices?.[1];
-    if (last) yield last;
+    const last = matchAt(LAST_LINE, text, lastEnd)?.indices;
+    if (last) yield (last[1] ?? last[2]) as Span;
   }
 }

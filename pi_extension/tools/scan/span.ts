@@ -8,15 +8,23 @@ export type Span = [start: number, end: number];
 /** What a diff, a search or a numbered listing puts before a line of a file. */
 export const LINE_PREFIX = String.raw`(?:@@ [^@\n]{1,40} @@ |[^\s:]{1,200}:(?:\d+:)?|[ \t]*\d+[\t→:-])?[-+]?`;
 
-const PLACEHOLDER = new RegExp(
-  [
-    // A variable or a template's field.
-    /^\$[A-Z_][A-Z\d_]*$|^\$[a-z_]+$|^\$\d$|[$#]\{|\$\(|\{\{|\{%|<%|^\{[\w.[\]!:()]*\}|%\(\w+\)s|^%\w+%?$|^\[masked/,
-    // Left for the reader to fill in.
-    /^<.*>$|^\[.*\]$|\.\.\.$|…|^(?:[Yy]our|YOUR)[-_ ]|^(.)\1*$|^[\W_]{1,5}$|^$/,
-  ]
-    .map(({ source }) => source)
-    .join("|"),
+export function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"));
+}
+
+/** `regex` must be sticky. */
+export function matchAt(regex: RegExp, text: string, at: number): RegExpExecArray | null {
+  regex.lastIndex = at;
+  return regex.exec(text);
+}
+
+const PLACEHOLDER = anyOf(
+  // A variable, or a template's field.
+  /^\$(?:[A-Z_][A-Z\d_]*|[a-z_]+|\d)$|[$#]\{|\$\(|\{[{%]|<%|^\{[\w.[\]!:()]*\}|%\(\w+\)s|^%\w+%?$/,
+  // Left for the reader to fill in.
+  /^<.*>$|^\[.*\]$|\.\.\.$|…|^(?:[Yy]our|YOUR)[-_ ]|placeholder$|^(.)\1*$|^[\W_]{0,5}$/,
+  // Text is masked more than once on its way.
+  /\[masked/,
 );
 
 export function isPlaceholder(value: string): boolean {
@@ -26,6 +34,30 @@ export function isPlaceholder(value: string): boolean {
 /** Whether a word has digits among its letters, as generated keys do and names seldom do. */
 export function looksRandom(word: string): boolean {
   return /\d[A-Za-z]/.test(word) && /[A-Za-z]\d/.test(word);
+}
+
+/**
+ * Gives a finder of the runs of at least `minLength` ASCII characters of one class. It looks at the end of each
+ * possible run first and so skips most of a text, which makes it several times as fast as a regular expression.
+ */
+export function longWords(character: RegExp, minLength: number): (text: string) => Span[] {
+  const table = new Uint8Array(2 ** 16);
+  for (let code = 0; code < 128; code++) table[code] = Number(character.test(String.fromCharCode(code)));
+  return (text) => {
+    const words: Span[] = [];
+    for (let from = 0; from + minLength <= text.length;) {
+      let start = from + minLength;
+      while (start > from && table[text.charCodeAt(start - 1)]) start--;
+      if (start > from) from = start;
+      else {
+        let end = from + minLength;
+        while (end < text.length && table[text.charCodeAt(end)]) end++;
+        words.push([start, end]);
+        from = end + 1;
+      }
+    }
+    return words;
+  };
 }
 
 /** Up to `at`. It looks back only so far, as a minified file is one line. */
