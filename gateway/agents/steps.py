@@ -11,14 +11,15 @@ _MAX_REPEATS = 4
 # These differ between two runs of a command that show the same.
 _TIMES = re.compile(r"(?<![\d.])[\d.]+ ?(?:ms|s|secs?|seconds)\b|\d\d:\d\d:\d\d(?:\.\d+)?")
 
-GO_ON = "That was a lot of steps, and the work is not finished, so I have paused it. Shall I go on?"
+# It has none of the words that a caller would answer with, which could be taken for its echo.
+GO_ON = "That was a lot of steps, so I have paused the work. Shall I keep at it?"
 
 
 def in_answer_to(last_reply: str, words: str) -> str:
     """The caller's words as the model needs them: the question was ours, so its context does not hold it."""
     if GO_ON not in last_reply:
         return words
-    return f'[Your work was paused, and the caller was told: "{GO_ON}" Their answer follows.]\n{words}'
+    return f'[After your last step the caller was told: "{GO_ON}" Go on only when they agree.]\n{words}'
 
 
 class Steps:
