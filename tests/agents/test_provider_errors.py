@@ -62,6 +62,7 @@ async def test_anthropics_errors(agent, kind, model):
         (Answer("messages.503.content.401: Field required", status=400), "could not answer that"),
         (Answer("Overloaded", status=529, headers=ONCE), "having trouble"),
         (Answer("It is", stream_error=500, headers=ONCE), "having trouble"),
+        (Answer("It is", drop=True), "broke off"),
     ]
     await hear(agent, model, failures)
 

@@ -200,13 +200,16 @@ def _send(http: BaseHTTPRequestHandler, answer: Answer, prompt: Prompt) -> None:
         )
         for name, value in answer.headers.items():
             http.send_header(name, value)
+        if status == 200 and not streams:
+            whole = json.dumps(_whole_message(answer, prompt)).encode()
+            http.send_header("Content-Length", str(len(whole)))
         http.end_headers()
         if status != 200:
             body = answer.body or _error(status, answer.text or "Scripted failure", prompt)
             http.wfile.write(json.dumps(body).encode())
             return
         if not streams:
-            http.wfile.write(json.dumps(_whole_message(answer, prompt)).encode())
+            http.wfile.write(whole[:-1] if answer.drop else whole)
             return
         for event in (_anthropic_events if prompt.anthropic else _openai_events)(answer, prompt):
             http.wfile.write(f"{event}\n\n".encode())
