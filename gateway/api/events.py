@@ -49,9 +49,13 @@ async def stream(chat: Chat, stopping: asyncio.Event) -> AsyncIterator[str]:
         yield ": open\n\n"
         while not (unsent.empty() and (over or stopping.is_set())):
             try:
-                yield f"data: {json.dumps(await asyncio.wait_for(unsent.get(), 1))}\n\n"
+                records = [await asyncio.wait_for(unsent.get(), 1)]
             except TimeoutError:
                 yield ": idle\n\n"
+                continue
+            # All that waits goes at once. One to each round of a busy event loop would fall seconds behind.
+            records += (unsent.get_nowait() for _ in range(unsent.qsize()))
+            yield "".join(f"data: {json.dumps(record)}\n\n" for record in records)
 
 
 def _of_turn(turn: Turn, event: ChatEvent) -> dict[str, Any] | None:
