@@ -53,6 +53,19 @@ def test_each_setting_is_saved(desk, tab):
     assert tab.page.evaluate("probe.played.length") == 1, "A late sample does not talk over the call."
 
 
+def test_switching_auto_commit_off_shows_and_leaves_auto_push_off(desk, tab):
+    git(desk.project("billing"), "remote", "add", "origin", str(desk.home / "remote"))
+    chat, commit, push = desk.chat(auto_push=True), *map(tab.page.get_by_label, ("Auto-commit", "Auto-push"))
+    tab.open().press("Settings")
+    expect(commit).to_be_checked()
+    expect(push).to_be_checked()
+    commit.click()
+    expect(push).not_to_be_checked()
+    expect(push).to_have_accessible_description("Turn on auto-commit first.")
+    settings = desk.about(chat)["settings"]
+    assert (settings["auto_commit"], settings["auto_push"]) == (False, False)
+
+
 def test_commit_and_push_say_why_not(desk, tab):
     (desk.home / "projects/plain").mkdir()
     chat = desk.chat("plain")
