@@ -115,7 +115,7 @@ export async function openRepo(project: Project): Promise<Repo> {
 }
 
 /**
- * The paths that a command lists, which must be one that opens no file of the project and so starts no filter.
+ * The paths that a command lists, which must be one that compares no files and so starts no filter.
  * There are none if a stray `.git` is no repository.
  */
 export async function askAboutNames(project: Project, args: string[], input?: string): Promise<string[]> {

@@ -33,7 +33,7 @@ async function ignoredByRepo(project: Project, paths: string[]): Promise<Set<str
   return new Set(matched.filter((path) => !tracked.some((each) => isWithin(path, each))));
 }
 
-/** The path in pieces, one for each repository that it passes through. It ends at a link, as git's paths do. */
+/** A piece of the path for each repository that it passes through. Git's paths end at a link. */
 function* piecesOf(root: string, path: string): Generator<[repo: string, piece: string]> {
   let [repo, piece] = [root, ""];
   for (const name of path.split("/")) {

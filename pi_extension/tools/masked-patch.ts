@@ -1,4 +1,4 @@
-/** Masks a patch as the two texts that it compares, as its signs and its other side come between a name and its value. */
+/** Masks a patch one side at a time, since the other side's lines come between a name and its value. */
 
 import { mask, maskLines } from "./mask.ts";
 

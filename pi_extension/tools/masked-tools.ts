@@ -12,8 +12,8 @@ import { mask } from "./mask.ts";
 const MAX_HELD_CHARS = 2 ** 20;
 
 /**
- * The tool, with its result and its errors masked, and no partial results. A tool that cuts or searches a text
- * must also mask it first.
+ * The tool, with its result and its errors masked, and no partial results. A tool that cuts or searches a
+ * text must also mask it first.
  */
 export function maskedTool(tool: ToolDefinition): ToolDefinition {
   return {

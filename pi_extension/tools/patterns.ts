@@ -50,7 +50,7 @@ export function anyLine(regex: RegExp): RegExp | undefined {
   return seesFurther ? undefined : new RegExp(regex, `${regex.flags}m`);
 }
 
-/** For each alternative of a pattern, a word that all of its matches hold. There are none if one has no such word. */
+/** For each alternative of a pattern, a word that all of its matches hold. Undefined if one has none. */
 export function requiredWords(regex: RegExp): string[] | undefined {
   // An escape, a class or a group may stand for anything, and a repeated character may be absent.
   let plain = regex.source.replace(/\\[pPu]\{[^}]*\}|\\k<[^>]*>|\\[xuc\d]\w*|\\.|\[(?:\\.|[^\]\\])*\]/g, " ");

@@ -14,7 +14,7 @@ function listedPaths(): Set<string> {
   return new Set(paths.map((path) => fold(existsSync(path) ? realpathSync.native(path) : path)));
 }
 
-/** Gives a test of absolute paths for being such a folder or lying in one. It remembers, so use it briefly. */
+/** Gives a test of absolute paths for being or lying in such a folder. It remembers, so use it briefly. */
 export function privatePaths(): (path: string) => boolean {
   const listed = listedPaths();
   const known = new Map<string, boolean>();

@@ -1,4 +1,4 @@
-/** Which files' content may be shown. What git ignores is where people keep what must stay on their machine. */
+/** Which files' content may be shown. People have git ignore what must stay on their machine. */
 
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
@@ -14,7 +14,7 @@ const DEPENDENCY =
 const NOTE = /\.md$|(?:^|\/)notes(?:\/.*)?\.txt$/i;
 const LOG = /\.log(?:\.[\d-]+)?$|(?:^|\/)logs?\/.*\.(?:txt|out|err|jsonl)$/i;
 
-/** The user's list of ignored paths that may be read. It is outside every project, so no repository adds to it. */
+/** Ignored paths that the user allows. The list is outside every project, so no repository adds to it. */
 const USERS_LIST = process.env.ORDERWIRE_READABLE_FILE ?? "";
 
 /** The last part is not followed: a repository could make it a link to all of its files. */

@@ -28,8 +28,9 @@ interface File extends Text {
 type Reader = (path: string, isKnownRegular?: boolean) => File;
 
 /**
- * Files are masked before the search, or whether a pattern matches would spell out a secret, a letter at a time.
- * That is slow, so a file is first tested for the pattern's words: only those of the mask can appear by masking.
+ * Files are masked before they are searched, or else patterns could spell out a secret, a letter at a time.
+ * Masking is slow, so files that lack the pattern's words are passed over first. That gives nothing away, as
+ * masking adds no word to a file but the mask's own.
  */
 function maskedReader(root: string, regex: RegExp): Reader {
   const words = requiredWords(regex);

@@ -35,7 +35,7 @@ export function fold(name: string): string {
   return visible.toUpperCase().toLowerCase();
 }
 
-/** Whether a path, relative to the project, is a secret or lies in a secret folder. A folder's ends in a slash. */
+/** Whether a path in the project is a secret or lies in a secret folder. A folder's path ends in a slash. */
 export function isSecret(path: string): boolean {
   const folded = fold(path);
   const mayBeSource = folded.endsWith("/") || SOURCE.test(folded);

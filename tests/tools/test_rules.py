@@ -84,6 +84,7 @@ BARE = [
     "PASSWORD=${DB_PASSWORD:-§}",
     "mysql --password=§ app",
     "requirepass §",
+    "mysql -u root -p§ app",
     "Server=db;Password=§;Port=1",
     "https://example.com/?user=a&api_key=§&b=1",
     "\turl = https://deploy:§@example.com/a.git",
@@ -94,6 +95,8 @@ BARE = [
 ]
 GENERATED_ONLY = [
     'token = "§"',
+    "DB_PASSWORD_READONLY=§",
+    "API_KEYS = ['§']",
     "  token: §",
     "GITHUB_TOKEN=§",
     'STRIPE_KEY = "§"',
@@ -110,11 +113,12 @@ GENERATED_ONLY = [
 def test_a_literal_given_to_a_secrets_name_is_masked_in_each_format():
     chosen = ["hunter2", "swordfish", "Tr0ub4dor", "super_secret_pw", "correct-horse-battery", "918273"]
     keys = [generated(32), generated(40, "0123456789abcdef")]
-    awkward = ["p@ss/w0rd#!", "$ecure*(1", "correct horse battery staple", "SuperSecret"]
+    awkward = ["p@ss/w0rd#!", "$ecure*(1", "correct horse battery staple", "SuperSecret", "Two Words"]
     cases = [(form, secret) for form in QUOTED for secret in chosen + keys + awkward]
     cases += [(form, secret) for form in BARE for secret in chosen + keys]
     cases += [(form, secret) for form in GENERATED_ONLY for secret in keys]
     cases += [(form, "p@ss/w0rd#!") for form in ["password: §", "PASSWORD=§", "amqp://app:§@mq/"]]
+    cases += [("GITHUB_TOKEN=§", "onlyplainwords"), ("password: §", "pa(ss)w0rd")]
     assert faults(cases) == []
 
 
@@ -202,6 +206,7 @@ WHOLE = [
     *('token = "identifier"', 'eos_token = "</s>"', "max_tokens = 1024", 'token_url = "https://a.example/1"'),
     *('cache_key = "user:1234:profile"', 'fetch(url, {credentials: "same-origin"})', "bypass = 'strict2'"),
     *("secretName: tls-2024", "password_file: /run/secrets/db", "private_key: ./keys/id.pem", "PWD=/home/a1"),
+    *("if (typeof apiKey === 'function') {", '"password": "string?"', "TOKEN = 'urn:ietf:token-type:x509'"),
     *("git@example.com:a/b.git", "ssh://git@example.com:22/a", "http://localhost:8080/@scope/a"),
     *('"js-tokens": "^4.0.0"', '"jsonwebtoken": "^9.0.2"', '"registry-auth-token": "^5.0.2"'),
     *('"@types/secret": "1.2.3-beta.1"', "    registry-auth-token: 5.0.2", 'name = "secret"'),

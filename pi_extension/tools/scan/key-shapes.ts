@@ -23,6 +23,8 @@ const OTHER_SHAPES = new RegExp(
       /(?:sk|xai|pplx)-[\w-]{32,}/,
       // A signed JSON Web Token.
       /(?<![_-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}/,
+      // A webhook of Discord's.
+      /(?<=\/api\/webhooks\/)\d{17,20}\/[\w-]{60,}/,
       // PyPI, Stripe's webhooks, DigitalOcean and age.
       /pypi-AgE[\w-]{50,}|whsec_[\w+/=]{24,}|do[opr]_v1_[\da-f]{64}|AGE-SECRET-KEY-1[A-Z\d]{58}/,
     ).source
@@ -30,14 +32,14 @@ const OTHER_SHAPES = new RegExp(
   "g",
 );
 
-// No key is shorter. To give the rules only these words, not the whole text, is what makes a search affordable.
+// No key is shorter. The rules get only these words, as they are slow on a whole text.
 const candidates = longWords(/[\w+/=.:-]/, 20);
 // Nor is any made of words in lower case, as most long words in code are.
 const COULD_BE_KEY = /[A-Z\d]/;
 
 /**
- * Runs the rules without secretlint's own runner, which is asynchronous and indexes every line. They are loaded
- * at first use, from where the gateway installed them. If that fails, so does the tool, and nothing is shown.
+ * Runs the rules without secretlint's own runner, which is asynchronous and indexes every line. They are
+ * loaded at first use, from where the gateway installed them. If that fails, so does the tool.
  */
 function loadRules(): (content: string) => Span[] {
   let rules: Rule[];

@@ -18,7 +18,7 @@ const LINK = new RegExp(
     // An XML element.
     String.raw`(?<element>(?:"|(?: \w+="[^"\n]*")*)>(?:<!\[CDATA\[)?(?=[^<\n]{0,${MAX_VALUE_CHARS}}</))`,
     // A string that is assigned or compared, perhaps on the next line.
-    String.raw`(?:${QUOTE}\]?)?${TYPE}[ \t]*(?:[:?!=]?==?|=>|:)[ \t]*(?:\w*Str\(|\(?${NEXT_LINE})?(?=[bru]?${QUOTE})`,
+    String.raw`(?:${QUOTE}\]?)?${TYPE}[ \t]*(?:[:?!=]?==?|=>|:)[ \t]*(?:\w*Str\(|\[|\(?${NEXT_LINE})?(?=[bru]?${QUOTE})`,
     // A user's name and a password, as a pair.
     String.raw`(?<=auth) ?= ?\w*\((?:"[^"\n]*"|'[^'\n]*'), ?(?=${QUOTE})`,
     // A setter.
@@ -44,7 +44,7 @@ const CODE = anyOf(
   // An argument, a statement, or the start of a longer value.
   /[,;({[]$|^[[{(|<>&*!]|[ \t][=|]/,
   // A call, a subscript or an attribute.
-  /^[\w.]+[([<].*[)\]>]|^[a-z_]\w*(?:\??\.[A-Za-z_]\w*)+(?<!\d)$/,
+  /^[\w.]+[([<].*[)\]>]:?$|^[a-z_]\w*(?:\??\.[A-Za-z_]\w*)+(?<!\d)$/,
   // A type.
   /^(?:[A-Z]\w*)?(?:Str|String|Byte|Type|Token|Key|Auth|Credential)s?$/,
 );
@@ -92,7 +92,7 @@ function bareValue(before: string, name: string, sign: string, rest: string): st
   return isStatement || /^(?:self|this|cls)\./.test(name) ? undefined : value;
 }
 
-/** A name is followed by a space in prose too, so that counts only after an option or in a known directive. */
+/** A space follows a name in prose too, so it counts only after an option or in a known directive. */
 function spacedValue(before: string, name: string, rest: string): string | undefined {
   const word = WORD.exec(rest)?.[0] ?? "";
   if (name.startsWith("--")) return /^\w\S*\d/.test(word) ? word : undefined;
@@ -120,7 +120,7 @@ export function literalsAfter(text: string, name: string, nameEnd: number): Span
   const quoted = quotedValue(text, at);
   if (quoted) {
     if (space) return /^--|^[A-Z_]+$|^requirepass$/.test(name) && !/^`/.test(rest) ? [quoted] : [];
-    // Quotes cannot be counted where the line's start is out of sight, nor told from a shell's around a command.
+    // An apostrophe upsets the count of quotes, so what follows must fit the end of a string too.
     const isClosing = closesString(before, link[0], rest) && /^.(?:[\s,;)\]}+.%]|$)/.test(rest);
     return isClosing ? [] : [quoted];
   }

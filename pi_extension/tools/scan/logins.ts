@@ -1,4 +1,4 @@
-/** Passwords that are known by their place beside a user's name: in a URL, in curl's option and in SQL. */
+/** Passwords that are known by their place beside a user's name: in a URL, in a command's options and in SQL. */
 
 import { anyOf, isPlaceholder, looksRandom, type Span } from "./span.ts";
 
@@ -9,6 +9,7 @@ const LOGIN = new RegExp(
     // A token in place of the user's name.
     /:\/\/(?<token>[\w.~+=%-]{20,256})@/,
     /curl [^\n]{0,200}?(?:-u|--user) ["']?[^\s:"']{1,256}:(?<curl>[^\s"']{1,256})/,
+    /mysql\w* [^\n]{0,200}?(?<= )-p["']?(?<mysql>[^\s"']{1,256})/,
     /IDENTIFIED (?:WITH \w+ )?BY '(?<sql>[^'\n]{1,256})'/,
   ),
   "dg",

@@ -3,13 +3,10 @@
 import { literalsAfter } from "./literals.ts";
 import { anyOf, isPlaceholder, looksRandom, type Span } from "./span.ts";
 
-const SUFFIX = /(?:[ _-]?(?:base|value|prod(?:uction)?|staging|dev|test|live|\d{1,2}))?/.source;
-// Finds the end of a name quickly. The patterns below then judge the name by its words.
-const NAME_END = new RegExp(
-  String.raw`(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth(?:orization)?|credentials?)${SUFFIX}(?![\w-])`,
-  "gi",
-);
-const NAME_SUFFIX = new RegExp(`${SUFFIX}$`);
+// Finds a name quickly, from a telling word to its end. The patterns below then judge it by all of its words.
+const NAME_END =
+  /(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth(?:orization)?|credential)s?(?:[_-]?\d\d?|(?:[_-][a-z\d]+){1,4})?(?![\w-])/gi;
+const NAME_SUFFIX = / ?(?:base|value|prod(?:uction)?|staging|dev|test|live|\d+)$/;
 const MAX_NAME_CHARS = 100;
 
 /** Whatever these are given is a secret. */
@@ -19,9 +16,12 @@ const SECRET_NAME = anyOf(
   /(?:api|auth|access|refresh|bearer|bot|admin) ?token$/,
   /(?:db|database|mysql|pg|redis|rabbitmq|smtp|mail|ftp|admin|root|user|auth|sip|ssh|wifi|require) ?(?:pass|pwd?)$/,
 );
-/** These have other meanings too, as a lexer's token has, so the value must look the part. */
-const DOUBTFUL_NAME = /token$|(?:^| )(?:pass|pwd|auth|authorization|credentials?)$/;
-/** Most keys are a map's, so the value must look generated. These keys are hashes, or are meant to be seen. */
+/** These have other meanings too, or may name a fact about a secret, so the value must look the part. */
+const DOUBTFUL_NAME =
+  /(?:^| )(?:pass|pwd|auth|authorization|credentials?)$|(?:password|secret|token|api key)s?(?: |$)/;
+const FACT_NAME =
+  / (?:ur[il]|endpoint|file|path|dir|name|id|ref|arn|type|method|format|header|field|length|size|count|limit|hash|algorithm|version|at|ttl|pattern|regex)s?$/;
+/** Most keys are a map's, so the value must look generated. These are hashes, or are meant to be seen. */
 const HARMLESS_KEY =
   /public|publishable|pub|cache|hash|primary|foreign|partition|idempotency|site|host|object/;
 
@@ -29,9 +29,9 @@ const SCHEME = /^(?:Bearer|Basic|Token|Bot) +/i;
 const NO_SECRET = anyOf(
   /^(?:[Tt]rue|[Ff]alse|TRUE|FALSE|yes|no|on|off|null|NULL|nil|[Nn]one|undefined)$/,
   /^(?:required|optional|inherit|include|omit|same-origin|read|write)$/,
-  /^(?:str|string|bytes|bool|boolean|int|number|[Aa]ny|unknown|object|never|void)$/,
+  /^(?:str|string|bytes|bool|boolean|int|number|[Aa]ny|unknown|object|function|never|void)\??$/,
   // Where the secret is kept.
-  /^(?:[a-z]+:\/\/|arn:|~?\.{0,2}\/[a-z._-]+(?:\/|$))/,
+  /^(?:[a-z]+:\/\/|[au]rn:|~?\.{0,2}\/[a-z._-]+(?:\/|$))/,
   // The version of a package that has such a name.
   /^[\^~<>=]*\d+\.\d+\.[\dx]+(?:[-+ (].*)?$/,
 );
@@ -41,9 +41,9 @@ function letters(text: string): string {
   return text.replace(/[\W_]/g, "").toLowerCase();
 }
 
-/** Whether a value only names the secret, as a label, a header or a variable does, or is a sentence about it. */
+/** Whether a value only names the secret, as a label, a header or a variable does, or speaks of it. */
 function isLabel(name: string, value: string): boolean {
-  if (value.includes(" ")) return SECRET_WORD.test(value) || /^\P{Ll}|[.:]$|, /u.test(value);
+  if (value.includes(" ")) return SECRET_WORD.test(value) || /^\P{Ll}.* \P{Lu}|[.:]$|, /u.test(value);
   if (/\d/.test(value)) return false;
   if (letters(name).endsWith(letters(value)) || letters(value) === `x${letters(name)}`) return true;
   return /^[A-Z_]+_(?:PASSWORD|SECRET|TOKEN|KEY)$/.test(value);
@@ -56,10 +56,12 @@ function testFor(name: string): ((value: string) => boolean) | undefined {
     .toLowerCase()
     .replace(NAME_SUFFIX, "");
   if (SECRET_NAME.test(words)) return (value) => value.length >= 3 && !isLabel(name, value);
-  if (DOUBTFUL_NAME.test(words))
-    return (value) =>
-      /^[^\s\\()[\]{}<>|]{8,}$/.test(value) &&
-      (/\d/.test(value) || (/^[\w-]{16,}$/.test(value) && !SECRET_WORD.test(value)));
+  if (DOUBTFUL_NAME.test(words) && !FACT_NAME.test(words)) {
+    // A lexer's tokens are short words, and a variable's name is in camel case.
+    const isLongToken = (value: string) =>
+      words.endsWith("token") && /^(?:[a-z_-]{12,}|[A-Z_-]{12,})$/.test(value) && !isLabel(name, value);
+    return (value) => /^(?=.*\d)(?=.*[A-Za-z])[^\s\\()[\]{}<>|]{8,}$/.test(value) || isLongToken(value);
+  }
   if (/\w key$/.test(words) && !HARMLESS_KEY.test(words))
     return (value) => /^[\w+/=-]{20,}$/.test(value) && looksRandom(value);
   return undefined;

@@ -37,8 +37,8 @@ export function looksRandom(word: string): boolean {
 }
 
 /**
- * Gives a finder of the runs of at least `minLength` ASCII characters of one class. It looks at the end of each
- * possible run first and so skips most of a text, which makes it several times as fast as a regular expression.
+ * Gives a finder of the runs of at least `minLength` ASCII characters of one class. It looks at the end of
+ * each possible run first and so skips most of a text, which a regular expression does not.
  */
 export function longWords(character: RegExp, minLength: number): (text: string) => Span[] {
   const table = new Uint8Array(2 ** 16);
