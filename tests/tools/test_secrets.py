@@ -157,15 +157,18 @@ async def test_a_folder_named_for_secrets_shows_its_source_and_nothing_else(repo
 
 
 async def test_orderwires_folders_and_the_agents_logins_are_never_read(repo, monkeypatch):
-    """The project is the home folder, and a repository that tracks it all."""
+    """The project is a repository of dot files, into which links and variables lead from the home folder."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(user_cache_path()))
-    monkeypatch.setenv("HOME", str(repo.path))
+    home = repo.at("../home")
+    for name in [".config", ".local", "Library", ".claude", ".codex"]:
+        home.link(name, repo.at(name).path)
+    monkeypatch.setenv("HOME", str(home.path))
     for name in ["XDG_CONFIG_HOME", "XDG_DATA_HOME"]:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(repo.path / "work-claude"))
     monkeypatch.setenv("PI_CODING_AGENT_DIR", str(repo.path / "linked-pi"))
     own = [user_config_path("orderwire") / "config.toml", user_data_path("orderwire") / "token"]
-    private = [str(path.relative_to(repo.path)) for path in own] + [
+    private = [str(path.relative_to(home.path)) for path in own] + [
         *("moved/state/token", "moved/state/sessions/one.jsonl", "work-claude/history.jsonl"),
         *("dotfiles/pi/notes.md", ".claude/settings.json", ".claude.json", ".codex/history.jsonl"),
     ]
