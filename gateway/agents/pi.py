@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from gateway.agents import modes
@@ -42,6 +42,7 @@ class Pi:
         self._steering = asyncio.Lock()
         # Where the running turn takes its events. Between turns they go nowhere.
         self._events: asyncio.Queue[Record] | None = None
+        self._extension_error = ""
 
     async def start(self, editing: bool | None = None) -> bool:
         async with self._starting:
@@ -76,7 +77,7 @@ class Pi:
         begin["tools"] = modes.of(self._project, self._editing).tools
         try:
             async with asyncio.timeout(COMMAND_TIMEOUT_S):
-                await rpc.command("prompt", message=f"/orderwire-turn {json.dumps(begin)}")
+                await self._begin(rpc, begin)
                 # pi raises "off" for a model that cannot stop thinking, but that one is then brief.
                 reasons = await switch(rpc, model, thinking)
             patience = Patience(self._setup.stall_s, reasons, asked_for=thinking != "off")
@@ -142,6 +143,14 @@ class Pi:
                 raise RpcError("pi did not load Orderwire's extension.")
         return not self._models.vacant
 
+    async def _begin(self, rpc: PiRpc, turn: Mapping[str, object]) -> None:
+        """A turn whose start is not stored could be neither rolled back nor cut. Raises RpcError."""
+        self._extension_error = ""
+        # pi reports a command as done even if it failed.
+        await rpc.command("prompt", message=f"/orderwire-turn {json.dumps(turn)}")
+        if self._extension_error:
+            raise RpcError(self._extension_error)
+
     async def _run(
         self, rpc: PiRpc, text: str, dialogs: Dialogs, watchdog: Watchdog, patience: Patience
     ) -> PiTurn:
@@ -166,6 +175,8 @@ class Pi:
         return turn
 
     def _receive(self, event: Record) -> None:
+        if event["type"] == "extension_error":
+            self._extension_error = event["error"]
         if self._events:
             self._events.put_nowait(event)
 

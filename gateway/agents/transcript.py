@@ -1,9 +1,10 @@
 """A chat's session file, of either agent: JSON lines, in which each entry names the one before it.
 
-Everything here blocks, and raises OSError.
+Everything here blocks, and raises OSError, or SpokenError for a full disk.
 """
 
 import contextlib
+import errno
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway.agents.masking import mask_history
+from gateway.errors import SpokenError
 
 Entry = dict[str, Any]
 
@@ -68,6 +70,10 @@ def write(file: Path, entries: list[Entry], mask: bool = False) -> None:
             copy.flush()
             os.fsync(copy.fileno())
         partial.replace(file)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise SpokenError.of(error) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -60,11 +60,11 @@ def agent(new_agent):
 
 @pytest.fixture
 def ran_in_own_network(request, need):
-    """Runs the test again where there is only loopback. False when this is that run."""
+    """Runs the test again with only loopback, and mounts of its own. False when this is that run."""
     if "OWN_NETWORK" in os.environ:
         return False
     pi_command()
-    unshare = [need("unshare"), "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    unshare = [need("unshare"), "--net", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
     again = [
         sys.executable,
         "-m",

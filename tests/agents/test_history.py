@@ -5,17 +5,17 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import uuid
 from pathlib import Path
 
-import psutil
 import pytest
 
 from gateway.agents import modes
 from gateway.agents.kinds import Agents
 from gateway.agents.pi import PiSetup
 from gateway.errors import SpokenError
-from tests.agents.asking import Approver, agent_process, ask, in_a_terminal
+from tests.agents.asking import Approver, ask, in_a_terminal
 from tests.harness.scripted_model import Answer
 
 KEY = "ghp" + "_" + "wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx"
@@ -132,15 +132,24 @@ async def test_a_torn_file_loses_only_what_was_not_written(agent, model, tmp_pat
     assert model.refused == []
 
 
-@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs Linux's limits on another process")
 @pytest.mark.parametrize("kind", ["pi"])
-async def test_a_moment_of_full_disk_costs_pi_one_turn(agent, model, tmp_path):
+async def test_a_moment_of_full_disk_costs_pi_only_the_turns_in_it(
+    ran_in_own_network, agent, model, tmp_path
+):
+    if ran_in_own_network:
+        return
+    disk = tmp_path / "sessions"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "none", disk], check=True)
     await ask(agent, 1, "Remember seven")
-    (file,) = (tmp_path / "sessions").glob("*.jsonl")
-    agent_process("pi").rlimit(psutil.RLIMIT_FSIZE, (file.stat().st_size + 400, psutil.RLIM_INFINITY))
-    with pytest.raises(SpokenError):
-        await ask(agent, 2, "Too long to store. " * 50)
-    for turn in (3, 4):
+    with pytest.raises(OSError, match="No space"):
+        (disk / "filler").write_bytes(bytes(2**20))
+    # The first tears the file. The second finds no room to mend it.
+    for turn in (2, 3):
+        with pytest.raises(SpokenError, match="disk is full"):
+            await ask(agent, turn, "Too long to store. " * 500)
+    (disk / "filler").unlink()
+    for turn in (4, 5):
         await ask(agent, turn, "And now?")
         await agent.close()
     assert model.prompts[-1].texts("user") == ["Remember seven", "And now?", "And now?"]
