@@ -131,10 +131,12 @@ class Pi:
 
     async def _spawn(self, file: Path, history: History) -> bool:
         flags = [*self._setup.model_flags(), "--session-dir", str(self._session.folder)]
+        # Any other is opened later, since it would hide pi's default model behind its own.
+        flags += ["--session", str(file)] if history.blank else []
         self._rpc = rpc = await self._setup.spawn(self._project, self._editing, flags, self._receive)
         async with asyncio.timeout(COMMAND_TIMEOUT_S):
             self._models = await PiModels.of(rpc, self._setup, history)
-            if self._models.names:
+            if self._models.names and not history.blank:
                 await rpc.command("switch_session", sessionPath=str(file))
             # Without the extension, `bash` would be pi's own, which asks nobody.
             if "orderwire-turn" not in [

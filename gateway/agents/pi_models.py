@@ -37,7 +37,7 @@ class PiModels:
         provider = _provider(history.inherited or "") or chosen or _likely_provider(pick, history)
         earlier = [name for name in (history.inherited, *reversed(history.used)) if name in names]
         usable = [name for name in (pick, *earlier, *names) if name and _is_of(provider, name)]
-        vacant = not (usable or history or (chosen and names))
+        vacant = not (usable or history.has_provider or (chosen and names))
         return cls(names, provider, next(iter(usable), None), setup.thinking, vacant)
 
     def choose(self, request: Request) -> tuple[str, str]:

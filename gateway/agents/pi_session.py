@@ -23,8 +23,11 @@ class History:
     inherited: str | None = None
     # Those that have answered in this chat, the latest last.
     used: tuple[str, ...] = ()
+    # The session has no entry at all.
+    blank: bool = True
 
-    def __bool__(self) -> bool:
+    @property
+    def has_provider(self) -> bool:
         return bool(self.inherited or self.used)
 
 
@@ -118,4 +121,4 @@ def _history(entries: list[Entry], forked: bool) -> History:
             # All that a session has before its first answer.
             case {"type": "model_change", "provider": provider, "modelId": model} if inheriting:
                 inherited = inherited or f"{provider}/{model}"
-    return History(inherited, tuple(used))
+    return History(inherited, tuple(used), blank=not entries)
