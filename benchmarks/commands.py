@@ -1,4 +1,4 @@
-"""Spoken commands in noise, ordinary requests that contain their words, and approvals that nobody gave.
+"""Commands in noise, requests that contain their words, approvals that nobody gave, and lone answers.
 
 uv run python -m benchmarks.commands
 """
@@ -7,7 +7,9 @@ import argparse
 import functools
 import itertools
 import sys
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from benchmarks.clips import RECORDINGS
@@ -160,9 +162,23 @@ def unapproved(number: int) -> tuple[bool, int]:
     return any(turn.approvals for turn in outcome.turns), len(outcome.approvals_ms)
 
 
+def answer(case: tuple[Path, str | None]) -> str:
+    """What comes of a person's lone digit after the agent's question."""
+    clip, codec = case
+    scenario = {
+        "caller": ["Set up retries.", {"play": clip, "after": "reply 1 ends", "delay_s": 0.6}],
+        "line": {"codec": codec},
+        "agent": {"replies": ["How many retries do you want?", "Noted."]},
+    }
+    outcome = _player().play(Scenario.model_validate(scenario))
+    if set(obeyed := _obeyed(outcome)) - {"UNCLEAR"}:
+        return "obeyed"
+    return "asked again" if obeyed else "reached the agent" if outcome.turns[1:] else "silence"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["commands", "requests", "approvals"]
+    parts = ["commands", "requests", "approvals", "answers"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--jobs", type=int, default=2)
     options, missed = parser.parse_args(), False
@@ -181,6 +197,11 @@ def main() -> None:
             asked, approvals = map(sum, zip(*pool.map(unapproved, range(24)), strict=True))
             print(f"Approvals from echo and noise: {approvals}, in {asked} calls that asked for one")
             missed |= bool(approvals) or not asked
+        if "answers" in options.parts:
+            clips = sorted(RECORDINGS.glob("speech/fsdd_*"))
+            fates = Counter(pool.map(answer, itertools.product(clips, ("g722", "pcma", None))))
+            print(f"Lone digits after a question: {dict(fates)}")
+            missed |= bool(fates["obeyed"] or fates["silence"]) or not fates
     sys.exit("A target was missed." if missed else 0)
 
 

@@ -292,6 +292,8 @@ class Call:
                 if not self._on_line:
                     self.mouth.leave()
             case actions.KeepUnfinished(text):
+                if isinstance(cause, events.HungUp) or not self._on_line:
+                    self._requests.honour_refusal(text)
                 self._requests.keep_unfinished(text)
             case actions.Confirm():
                 self._requests.confirm()

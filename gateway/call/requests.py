@@ -40,6 +40,12 @@ class Requests:
         withdrawn, self._draft = self._draft, None
         self._mouth.chat.submit(text, State.UNFINISHED, replaces=withdrawn)
 
+    def honour_refusal(self, text: str) -> None:
+        """For words that the end of the line cut off. Their "no" counts, but not half of a reason."""
+        consent = self._mouth.chat.consent
+        if consent.pending and refuses(text):
+            consent.decide(consent.pending.approval.id, "refuse", "voice")
+
     def confirm(self) -> None:
         draft, self._draft = self._draft, None
         if draft and draft.draft:

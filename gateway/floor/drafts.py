@@ -70,7 +70,7 @@ class Drafts:
             yield KeepUnfinished(draft.text)
 
     def _ask(self, text: str, draft: bool, paused_ms: int) -> Iterator[Action]:
-        self._voice.question_over()
+        self._voice.request_made(draft)
         self._questions.moved_on()
         self._waiting.asked(at_once=not draft)
         if self.head_start.adopt(text):
@@ -86,6 +86,6 @@ class Drafts:
             yield Withdraw()
 
     def _turn_taken(self, reopened: bool) -> None:
-        self._voice.dropped_for_turns = max(0, self._voice.dropped_for_turns - 1)
+        self._voice.turn_taken()
         if not reopened:
             self.patience.turn_held()

@@ -18,7 +18,6 @@ from gateway.floor.meaning import (
     Meaning,
     Said,
     obey_after_ms,
-    taken_back_within,
 )
 from gateway.floor.name import Attention
 from gateway.floor.patience import Patience
@@ -232,7 +231,8 @@ class Floor:
             )
             yield from self._give_floor()
         text = f"{utterance.earlier} {said.text}".strip()
-        take_back = order if command is Command.STOP and utterance.earlier else taken_back_within(said)
+        stops = command is Command.STOP and utterance.earlier
+        take_back = order if stops else self._meaning.taken_back_within(said)
         if take_back and take_back.command is Command.CANCEL:
             if self._hung_up or now_ms - paused_ms >= CAREFUL_MS:
                 self._close(paused_ms)
@@ -253,6 +253,8 @@ class Floor:
         if words(said.text) or lost_answer or not self._dictation:
             if lost_answer:
                 self._questions.ask_again()
+            elif dictation.may_be_over and note.state == "ended":
+                self._questions.obeyed(Order(Command.YES), now_ms)
             else:
                 self._questions.moved_on()
             # A request just before the note is no part of it, and runs.

@@ -37,6 +37,7 @@ _ENDS_A_REQUEST = {
     Command.HOLD,
     Command.HANG_UP,
 }
+_HALTING_WORDS = {"wait", "stop", "cancel", "abort"}
 # These only ever do less, so they are obeyed however unsure the words are.
 _SAFE_IF_MISHEARD = {Command.STOP, Command.CANCEL, Command.REPEAT}
 # While a change waits, so few words are more likely a misheard decision than a request.
@@ -69,17 +70,6 @@ def obey_after_ms(order: Order) -> int:
     return CAREFUL_MS if order.command in _HARD_TO_UNDO else _AT_ONCE_MS
 
 
-def taken_back_within(said: Said) -> Order | None:
-    """The command that ends "Delete the notes. Never mind.", where both came as one utterance."""
-    *before, last = sentences(said.text)
-    if said.has_an_afterthought and before and kind_of(before[-1], False) is not Kind.UNFINISHED:
-        order = order_in(last)
-        # A plain "no" may be the answer that the sentence before it led up to.
-        if order and order.command in (Command.CANCEL, Command.STOP) and words(last) != ["no"]:
-            return order
-    return Order(Command.CANCEL) if ends_by_taking_back(said.text) else None
-
-
 class Meaning:
     def __init__(self, voice: OwnVoice, questions: Questions) -> None:
         self._voice, self._questions = voice, questions
@@ -91,8 +81,9 @@ class Meaning:
             asked = self._voice.asked or self._questions.awaits_answer(said.onset_ms)
             return Order(Command.UNCLEAR) if asked and self.is_a_lost_answer(said) else None
         if not said.goes_on and (answer := self._questions.answer_in(text, said.onset_ms)):
+            consents = answer.command in _CONSENTS or answer == Order(Command.YES)
             # A second reading never turns a refusal into consent.
-            doubted = answer.command in _CONSENTS and (said.unsure or has_a_refusal(said.first_reading))
+            doubted = consents and (said.unsure or has_a_refusal(said.first_reading))
             return Order(Command.UNCLEAR, text) if doubted else answer
         # Whisper's spellings of a lone "no".
         misheard_no = words(text) in (["now"], ["know"]) and not said.goes_on
@@ -100,7 +91,7 @@ class Meaning:
             unclear = self._questions.awaits_decision(said.onset_ms) and len(words(text)) <= _DECISION_WORDS
             asks = text.endswith("?") and "approv" not in text.lower()
             return Order(Command.UNCLEAR, text) if unclear and not said.goes_on and not asks else None
-        if said.goes_on and order.command not in _ENDS_A_REQUEST:
+        if said.goes_on and (order.command not in _ENDS_A_REQUEST or self._repeats_the_question(text)):
             return None
         if self._voice.asked and self._answers_the_agent(order.command, said):
             return None
@@ -108,6 +99,17 @@ class Meaning:
             self._voice.asked and order.command not in _SAFE_IF_MISHEARD
         )
         return Order(Command.UNCLEAR, text) if said.unsure and in_doubt else order
+
+    def taken_back_within(self, said: Said) -> Order | None:
+        """The command that ends "Delete the notes. Never mind.", where both came as one utterance."""
+        *before, last = sentences(said.text)
+        if said.has_an_afterthought and before and kind_of(before[-1], False) is not Kind.UNFINISHED:
+            order = None if self._repeats_the_question(last) else order_in(last)
+            # "No" and "that's enough" may be what the sentence before them led up to.
+            halts = not self._voice.asked and not _HALTING_WORDS.isdisjoint(words(last))
+            if order and (order.command is Command.CANCEL or (order.command is Command.STOP and halts)):
+                return order
+        return Order(Command.CANCEL) if ends_by_taking_back(said.text) else None
 
     def is_a_lost_answer(self, said: Said) -> bool:
         """Whether a voice gave no words at a time when an answer would have come."""
@@ -137,11 +139,17 @@ class Meaning:
         lead_in, self._lead_in = self._lead_in, ""
         return lead_in if onset_ms < self._lead_in_until_ms else ""
 
+    def _repeats_the_question(self, text: str) -> bool:
+        """As in "Shall I cancel the job?", "Yes... cancel it", which takes nothing back."""
+        return bool(_HALTING_WORDS & set(words(text)) & set(words(self._voice.question)))
+
     def _answers_the_agent(self, command: Command, said: Said) -> bool:
         """Whether words that could be a command are the answer to the question that the agent has asked."""
         offered = self._voice.offered(said.text)
         if command in (Command.STOP, Command.CANCEL):
-            if said.goes_on or said.over_reply:
+            if said.goes_on:
+                return False
+            if said.over_reply:
                 return _says_no(said.text) and command is Command.STOP
             # With no work and no voice, there is nothing else that they could stop.
             return offered or not said.while_working or (command is Command.STOP and _says_no(said.text))

@@ -17,6 +17,8 @@ class OwnVoice:
         self._phrases: deque[str] = deque(maxlen=3)
         # The agent's question stands for this many more of its phrases: "Shall I? Say yes or no."
         self._question_phrases, self._question = 0, ""
+        # The question that the open draft answers, if it answers one.
+        self._answered = ""
 
     @property
     def recent(self) -> str:
@@ -25,6 +27,11 @@ class OwnVoice:
     @property
     def asked(self) -> bool:
         return self._question_phrases > 0
+
+    @property
+    def question(self) -> str:
+        """The agent's question that stands, or else the one that the open draft answers."""
+        return self._question if self.asked else self._answered
 
     @property
     def asked_openly(self) -> bool:
@@ -48,8 +55,15 @@ class OwnVoice:
             # "Say that again" puts the agent's question in the gateway's own mouth.
             self._question_phrases = 2 if self._question.endswith(text) else 0
 
+    def request_made(self, draft: bool) -> None:
+        self._answered = self._question if self.asked and draft else ""
+        self.question_over()
+
     def question_over(self) -> None:
         self._question_phrases = 0
+
+    def turn_taken(self) -> None:
+        self.dropped_for_turns, self._answered = max(0, self.dropped_for_turns - 1), ""
 
     def _last_sentence(self) -> str:
         """A long sentence is played as several phrases."""

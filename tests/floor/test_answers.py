@@ -74,6 +74,41 @@ def test_a_question_in_the_middle_of_work_does_not_keep_it_from_being_cancelled(
     assert (call.orders, call.turns) == (["CANCEL"], [])
 
 
+@pytest.mark.parametrize("takes_drafts", [True, False])
+@pytest.mark.parametrize(
+    ("question", "first", "rest"),
+    [
+        ("Shall I cancel the job?", "Yes.", "Cancel it."),
+        ("Shall I cancel the job?", "It is stuck.", "Cancel it."),
+        ("Should I push now?", "Not yet.", "Wait."),
+        ("How many retries?", "Three.", "That's enough."),
+    ],
+)
+def test_the_second_half_of_an_answer_takes_nothing_back(call, takes_drafts, question, first, rest):
+    call.tell(ChatBusy(False, takes_drafts))
+    agent_asks(call, question)
+    call.caller_says(first, then_ms=700)
+    call.caller_says(rest, then_ms=4000)
+    assert (call.orders, call.turns) == ([], [f"{first} {rest}"])
+
+
+@pytest.mark.parametrize("takes_drafts", [True, False])
+@pytest.mark.parametrize("words", ["Never mind.", "No, wait.", "No."])
+def test_an_answer_can_be_taken_back(call, takes_drafts, words):
+    call.tell(ChatBusy(False, takes_drafts))
+    agent_asks(call, "Shall I delete the notes?")
+    call.caller_says("Yes.", then_ms=700)
+    call.caller_says(words, then_ms=4000)
+    assert call.turns == []
+
+
+def test_an_unsure_yes_to_the_gateway_is_asked_for_again(call):
+    gateway_says(call, "Are you sure?", YesOrNoAsked())
+    call.unsure = True
+    call.caller_says("Yeah.", then_ms=2000)
+    assert call.orders == ["UNCLEAR Yeah."]
+
+
 def test_a_question_that_was_said_again_still_stands(call):
     agent_asks(call, "Should I push or wait?")
     call.caller_says("Say that again.", then_ms=1000)

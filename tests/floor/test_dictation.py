@@ -43,6 +43,13 @@ def test_an_end_that_was_misheard_is_asked_about(noting, ending, answer):
     assert (noting.note, noting.requests) == (("Ship it.", "ended"), [])
 
 
+def test_a_second_yes_does_not_reach_the_agent(noting):
+    for said in ("Ship it. And note.", "Yes.", "Yes."):
+        noting.caller_says(said, then_ms=2000)
+    noting.wait(3000)
+    assert (noting.note, noting.requests) == (("Ship it.", "ended"), [])
+
+
 def test_no_keeps_the_note_open_and_is_not_written_down(noting):
     for said in ("Read the logs and note", "No.", "Yes."):
         noting.caller_says(said, then_ms=2000)

@@ -42,8 +42,9 @@ def test_running_work_that_is_cancelled_as_the_line_drops_stops(player, model, h
     assert not (billing / "tested").exists()
 
 
-def test_a_change_that_is_refused_as_the_line_drops_is_refused(player):
-    caller = ["Run the release script.", {"say": "No, don't do that.", "hang_up": True}]
+@pytest.mark.parametrize("refusal", ["No, don't do that.", "No, use the other script."])
+def test_a_change_that_is_refused_as_the_line_drops_is_refused(player, refusal):
+    caller = ["Run the release script.", {"say": refusal, "hang_up": True}]
     agent = {"replies": [{"say": "Done.", "run": "make release"}]}
     (turn,) = player.play(Scenario(caller=caller, agent=agent, settings={"edit_mode": True})).turns
     assert [(approval.decision, approval.by) for approval in turn.approvals] == [("refused", "voice")]
