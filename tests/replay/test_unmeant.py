@@ -75,3 +75,12 @@ def test_a_note_ends_in_the_same_breath(player, voice):
     said = ["Please take a note.", "We need more time, end note."]
     outcome = player.play(Scenario(caller=[{"say": text, "voice": voice} for text in said]))
     assert ([plain(note) for note in outcome.notes], outcome.requests) == (["we need more time"], [])
+
+
+def test_a_lone_number_after_a_question_reaches_the_agent_or_is_asked_for_again(player):
+    """Over a phone line, Whisper often takes one for a noise."""
+    agent = {"replies": ["How many retries do you want?", "Noted."]}
+    for number, voice in [("Eight.", "en_US-john-medium"), ("Six.", "en_US-ljspeech-medium")]:
+        caller = ["Set up retries.", {"say": number, "voice": voice}]
+        outcome = player.play(Scenario(caller=caller, agent=agent, line={"codec": "pcmu"}))
+        assert outcome.stretches[-1].phrases[-1] in ("Noted.", "Please say it again.")
