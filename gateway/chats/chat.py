@@ -47,6 +47,7 @@ class Chat(Record):
         self._answering: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[bool | SpokenError] | None = None
         self._firm = asyncio.Event()
+        self._latest: Turn | None = None
 
     @property
     def agent(self) -> Agent:
@@ -174,6 +175,7 @@ class Chat(Record):
         self.save(draft)
         if self.running is draft:
             self._firm.set()
+        self._answer_next()
 
     def withdraw(self, turn: Turn) -> None:
         """Its words are kept, but it is as if they had never been asked."""
@@ -181,6 +183,7 @@ class Chat(Record):
         turn.state, turn.draft, turn.reply, turn.heard = State.UNFINISHED, False, "", None
         turn.in_context, turn.owed_until, turn.message_ends = False, 0, []
         self.save(turn)
+        self._answer_next()
 
     def cancel(self, turn: Turn) -> None:
         if turn.draft or turn.state is not State.RUNNING:
@@ -231,6 +234,9 @@ class Chat(Record):
             self._answering.add_done_callback(self._answer_next)
 
     def _may_begin(self) -> bool:
+        # With a turn on top of it, the agent could not forget a draft that is then withdrawn.
+        if self._latest and self._latest.draft:
+            return False
         return bool(self.queue) and self.queue[0].state is State.WAITING and not self.closing
 
     async def _store_start(self, turn: Turn) -> None:
@@ -246,7 +252,7 @@ class Chat(Record):
     async def _answer(self) -> None:
         if not self._may_begin():
             return
-        turn = self.queue[0]
+        self._latest = turn = self.queue[0]
         self._firm = asyncio.Event()
         if not turn.draft:
             self._firm.set()

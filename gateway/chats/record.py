@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway.agents.agent import AgentEvent, MessageEnded, Text, ToolUsed
+from gateway.agents.reply_text import closing_fence
 from gateway.chats.events import Audience, Changed, ChatEvent, News, Reset, Updated
 from gateway.chats.options import ChatSettings
 from gateway.chats.store import ChatRow, Origin, Store, Turn
@@ -79,7 +80,9 @@ class Record:
         self.listening.tell(turn, Changed())
 
     def say(self, turn: Turn, sentence: str) -> None:
-        """Adds a sentence of the gateway's own to the reply."""
+        """Adds a sentence of the gateway's own to the reply, outside any code block that was left open."""
+        if fence := closing_fence(turn.messages()[-1]):
+            self.take(turn, Text(fence))
         for event in (MessageEnded(), Text(sentence), MessageEnded()):
             self.take(turn, event)
 

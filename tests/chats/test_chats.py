@@ -113,6 +113,17 @@ async def test_a_note_between_a_withdrawn_draft_and_the_next_turn_does_not_keep_
     assert model.prompts[-1].texts("user") == ["Next"]
 
 
+@pytest.mark.parametrize(("settle", "context"), [("withdraw", ["Typed"]), ("confirm", ["Delete", "Typed"])])
+async def test_a_typed_turn_waits_for_a_finished_draft_to_be_settled(chats, chat, model, settle, context):
+    async with chats.running():
+        await chat.ended(draft := chat.submit("Delete", draft=True))
+        typed = chat.submit("Typed")
+        await asyncio.sleep(0.3)
+        getattr(chat, settle)(draft)
+        await chat.ended(typed)
+    assert model.prompts[-1].texts("user") == context
+
+
 async def test_turns_taken_before_a_reset_keep_their_context_and_later_ones_have_none(chats, chat, model):
     async with chats.running():
         for text in "ab":

@@ -32,6 +32,16 @@ def test_a_first_version_database_is_backed_up_and_opens_whole(tmp_path):
     assert backup.stat().st_mode & 0o077 == 0
 
 
+def test_a_failure_that_the_second_version_stored_is_a_message_of_its_own(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "db")) as old:
+        old.executescript(f"""{MIGRATIONS[0]};
+            INSERT INTO chats VALUES ('c', 'billing', '/billing', 'pi', 's', 1, 2);
+            INSERT INTO turns VALUES (1, 'c', 'Why?', 'failed', 0, '```é 🎉 It died.', NULL, '', '{{}}', 3);
+            {MIGRATIONS[1]}; UPDATE turns SET notice = 'It died.'; PRAGMA user_version=2""")
+    with contextlib.closing(Store(tmp_path / "db")) as store:
+        assert store.turns("c")[0].messages() == ["```é 🎉 ", "It died."]
+
+
 def test_a_newer_or_damaged_database_is_refused_untouched(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "newer")) as newer:
         newer.execute("PRAGMA user_version = 99")
