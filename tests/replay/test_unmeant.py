@@ -8,6 +8,8 @@ from gateway.chats.events import KeyPressed
 from gateway.chats.store import State
 from gateway.replay.scenario import Scenario
 from gateway.replay.stand_in import StandIn
+from signaling.line import RATE
+from signaling.media.pcm import silence
 from tests.harness.scoring import plain
 from tests.replay.calling import RUN_CHECK, after, edit, place_calls
 
@@ -22,7 +24,8 @@ async def in_edit_mode(chats):
 
 def test_an_agent_without_drafts_is_never_asked_what_was_taken_back(player, monkeypatch):
     monkeypatch.setattr(StandIn, "can_roll_back", False)
-    outcome = player.play(Scenario(caller=["Delete the old notes.", last_words(1, "Never mind.")]))
+    hangs_up = {"play": silence(RATE // 3), "pause_s": 0, "hang_up": True}
+    outcome = player.play(Scenario(caller=["Delete the old notes.", after(1, "Never mind."), hangs_up]))
     assert outcome.requests == []
     assert "delete the old notes" in plain(outcome.unfinished[0].transcript)
 
