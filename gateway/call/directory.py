@@ -16,7 +16,7 @@ from gateway.speech.ear import say_name
 from gateway.speech.vocabulary import sounds_like
 
 # How alike a name must sound to be offered, and to be taken without asking if no other comes near.
-_PERHAPS, _SURE, _CLEAR_LEAD = 0.65, 0.85, 0.05
+_PERHAPS, _SURE, _CLEAR_LEAD = 0.7, 0.85, 0.05
 _OFFERS = 2
 
 
