@@ -5,6 +5,7 @@ from functools import partial
 
 from gateway.agents.agent import AgentEvent, NoteSaved, Request, Text, WriteFailed
 from gateway.agents.steps import in_answer_to
+from gateway.agents.failures import NO_ANSWER
 from gateway.chats.consent import Consent
 from gateway.chats.keeper import Keeper, has_chores
 from gateway.chats.record import Record
@@ -74,6 +75,9 @@ class Answerer:
             chat.say(turn, f"I heard: {turn.transcript}")
         else:
             await self.seat.agent.ask(request, take)
+        # Whatever the agent, a caller is never left in silence.
+        if not any(character.isalnum() for character in turn.reply):
+            chat.say(turn, NO_ANSWER)
         if has_chores(chat.settings_for(turn)):
             await request.firm.wait()
             try:

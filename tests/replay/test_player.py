@@ -25,6 +25,11 @@ def test_a_bad_line_gives_the_same_call_every_time(player):
     assert np.array_equal(first.voice, second.voice)
 
 
+def test_a_scripted_reply_with_no_words_is_not_silence(player):
+    (turn,) = player.play(Scenario(caller=["Which file reads them?"], agent={"replies": [""]})).turns
+    assert turn.reply == "The agent finished without an answer."
+
+
 @pytest.fixture(scope="module")
 def cut_in(player):
     caller = [
