@@ -89,6 +89,7 @@ class Devices:
             if device.seal == self._seal(device.id):
                 self._by_token_hash[device.token_hash] = device
             else:
+                log.warning("The main token has changed, so %s is signed out.", device.name)
                 self._files.delete(device)
 
     def listed(self) -> list[Device]:
