@@ -38,8 +38,9 @@ class Claude:
         if not (runner := await self._signed_in()):
             raise SpokenError("No model is set up.", "Run `claude` and enter /login.")
         self._session.require_whole(has_earlier_turns=bool(request.after_turn))
-        # A model that was named for this chat is the user's own choice.
-        if not request.model and (refusal := await self._wrong_route()):
+        if request.model:
+            await asyncio.to_thread(self._session.require_chosen_route, request.model)
+        elif refusal := await self._wrong_route():
             raise refusal
         await runner.ask(request, emit)
 

@@ -4,7 +4,6 @@ Everything here that touches a file blocks.
 """
 
 import contextlib
-import os
 import re
 import shutil
 import uuid
@@ -25,6 +24,8 @@ _LINKS = transcript.Links("uuid", "parentUuid")
 _TRACE = ".claude-session"
 # Such a session, once it has been moved here and until it is first opened.
 _MOVED = ".moved.jsonl"
+# Holds the model that the chat last named, and the route that it was on.
+_CHOICE = ".choice"
 # Claude Code's log of its requests. It repeats the messages, and a session is resumed without it.
 _REQUEST_LOG = ("api-request", "api-request-blob", "api-request-shape")
 _ROUTE = re.compile(rb'\{"type":"api-request-route","provider":"(\w+)"')
@@ -84,19 +85,32 @@ class ClaudeSession:
 
     def wrong_route(self) -> SpokenError | None:
         """What to say if the next request would take its text to another provider."""
-        variables = {**os.environ, **routes.from_user_settings()}
+        variables = routes.in_the_gateway()
         ours = routes.route(variables)
         if self.fork_of:
-            own = _route_of(self.fork_of) or _route_of(self._path(".jsonl")) or ours
+            terminal = routes.in_a_terminal(self.project)
+            configured = None if routes.route(terminal) == routes.PUBLIC else routes.route(terminal)
+            own = _route_of(self.fork_of) or configured or _route_of(self._path(".jsonl")) or ours
             # One custom address is told from another only where a settings file names it.
-            theirs = routes.address(routes.in_a_terminal(self.project))
+            theirs = routes.address(terminal)
             strays = own != ours or (own == routes.CUSTOM and theirs not in ("", routes.address(variables)))
         else:
             # To set a provider's variables is a choice. To start the gateway without them need not be.
             own = _route_of(self._path(".jsonl")) or ours
             strays = own != ours == routes.PUBLIC
-        advice = "Give the gateway the variables that the session had, such as ANTHROPIC_BASE_URL."
-        return routes.not_available(_ROUTE_NAMES.get(own, own), advice) if strays else None
+        return _belongs_with(own) if strays else None
+
+    def require_chosen_route(self, model: str) -> None:
+        """Raises SpokenError if the gateway has lost the provider that this model was chosen on.
+
+        A model's name tells no provider, so to choose one is to choose the route that is in force just then.
+        """
+        file, ours = self._path(_CHOICE), routes.route(routes.in_the_gateway())
+        own, _, chosen = (file.read_text() if file.exists() else "").partition(" ")
+        if chosen == model and own != ours == routes.PUBLIC:
+            raise _belongs_with(own)
+        if (own, chosen) != (ours, model):
+            file.write_text(f"{ours} {model}")
 
     def _path(self, suffix: str) -> Path:
         return self.folder.absolute() / f"{self.id}{suffix}"
@@ -115,6 +129,11 @@ class ClaudeSession:
             "cwd": str(self.project),
             "sessionId": self.id,
         }
+
+
+def _belongs_with(route: str) -> SpokenError:
+    advice = "Give the gateway the variables that the session had, such as ANTHROPIC_BASE_URL."
+    return routes.not_available(_ROUTE_NAMES.get(route, route), advice)
 
 
 def move_sessions_here(folder: Path) -> None:

@@ -17,6 +17,8 @@ _LINE_END = re.compile(r"\r\n?|\n")
 # A full stop after a digit can be a list's marker.
 _SENTENCE_END = re.compile(r"(?<!\d)[.!?] +|\n")
 _FENCE_LINE = re.compile(r"^[ >]*(?:`{3,}|~{3,})(?P<language>.*)", re.MULTILINE)
+_LIST_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)]) +")
+_REFERS_BACK = re.compile(r"\b(it|its|this|that|these|those|they|them|their)\b", re.IGNORECASE)
 # Some local models write their reasoning into the text.
 _REASONING = re.compile(r"^\s*<(think|thinking)>.*?(</\1>|$)", re.DOTALL)
 
@@ -48,7 +50,7 @@ class ReplyText:
         self._resumes = False
         # The sentences of all attempts that broke off. They are looked for once an attempt has differed.
         self._said: set[str] = set()
-        self._differed = False
+        self._differed = self._follows_news = False
         # An emoji can be split between two deltas.
         self._utf16 = codecs.getincrementaldecoder("utf-16-le")("replace")
 
@@ -119,11 +121,18 @@ class ReplyText:
         starts = (line_starts[lines[0]] for lines in blocks if lines)
         self._taken = max((start for start in starts if start <= differs_at), default=0)
         self._broken, self._resumes, self._differed = "", False, True
+        self._follows_news = False
         yield from self._close()
 
     def _unless_said(self, sentence: str) -> str:
-        if sentence.strip() not in self._said or closing_fence(self._written):
+        # "Do not wipe it" says something new when it follows a sentence that is new.
+        refers_anew = self._follows_news and _REFERS_BACK.search(sentence)
+        is_new = sentence.strip() not in self._said or refers_anew or closing_fence(self._written)
+        self._follows_news = bool(is_new) if sentence.strip() else self._follows_news
+        if is_new:
             return sentence
+        if sentence.endswith(" ") and (marker := _LIST_MARKER.match(sentence)):
+            return marker[0]
         return "\n" if sentence.endswith("\n") and self._written[-1:] not in "\n" else ""
 
     def _write(self, text: str) -> Iterator[AgentEvent]:

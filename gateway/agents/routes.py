@@ -49,6 +49,10 @@ def from_user_settings() -> dict[str, str]:
     return variables if route(os.environ) == PUBLIC != route(variables) else {}
 
 
+def in_the_gateway() -> dict[str, str]:
+    return {**os.environ, **from_user_settings()}
+
+
 def in_a_terminal(project: Path) -> dict[str, str]:
     """What the settings give Claude Code there. A repo is not trusted, so this is never obeyed."""
     own = project / ".claude"

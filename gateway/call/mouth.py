@@ -1,6 +1,7 @@
 """Everything that a call says: the chat's replies and its own sentences, in one queue."""
 
 import asyncio
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -30,6 +31,7 @@ _REST_OWED_S = 600
 _CHIME_AFTER_MS = 10_000
 # More than fit in the longest outage that a call survives.
 _REMEMBERED_PHRASES = 64
+_QUESTION = re.compile(r"\S\?(?![\w.])")
 
 
 class Mouth:
@@ -136,12 +138,20 @@ class Mouth:
                 )
 
     def say_what_others_owe(self, chats: Chats) -> None:
-        """The results of work that was left running in other chats. The mere rest of a reply stays there."""
-        told = False
+        """The results of work that was left running in other chats. The mere rest of a reply stays there.
+
+        One that asks something is only announced, since the answer would go to this chat's agent.
+        """
+        told, asking = False, dict[str, str]()
         for turn in chats.store.owed_turns():
             is_result = turn.reply and not turn.state.open and turn.owed_until > time.time() + _REST_OWED_S
             if is_result and (chat := chats.get(turn.chat_id)) and not chat.calls:
-                told |= self._take_up(chat, turn, f"While you were away, on {say_name(chat.name)}.")
+                if _QUESTION.search(turn.reply, turn.resume_at):
+                    asking[chat.id] = say_name(chat.name)
+                else:
+                    told |= self._take_up(chat, turn, f"While you were away, on {say_name(chat.name)}.")
+        for name in asking.values():
+            self.say(f"The agent on {name} has a question for you. To hear it, say switch to {name}.")
         if told:
             self.say(f"This call is on {say_name(self.chat.name)}.", repeatable=False)
 

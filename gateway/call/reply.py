@@ -95,8 +95,9 @@ class Reply:
             phrases += self.write(last, now_s)
         if not turn.state.open:
             phrases += self.end_message()
-        self._heard = turn.heard or "" if turn.resume_at else ""
-        self._cut = self._heard != turn.reply[: turn.resume_at].strip()
+        played = turn.reply[: turn.resume_at].strip()
+        self._heard = turn.heard if played and turn.heard is not None else played
+        self._cut = self._heard != played
         return [phrase for phrase in phrases if phrase.start >= turn.resume_at]
 
     def end_message(self) -> list[Spoken]:
@@ -128,8 +129,10 @@ class Reply:
     def hung_up(self, unplayed: list[Spoken]) -> None:
         """The next call goes on from the start of the first phrase that was not played to its end."""
         rest = (phrase.start for phrase in unplayed if phrase.source)
-        self.turn.heard, self.turn.resume_at = self._heard.strip(), next(rest, self._phrased)
-        self._cut = True
+        self.turn.resume_at = next(rest, self._phrased)
+        # Whoever typed a request has all of its reply on a screen.
+        if self.turn.aloud:
+            self.turn.heard, self._cut = self._heard.strip(), True
 
     def bring_back(self) -> list[Spoken]:
         """Undoes `cut_off`, from the start of the phrase that it fell in."""

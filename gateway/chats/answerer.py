@@ -4,8 +4,8 @@ import asyncio
 from functools import partial
 
 from gateway.agents.agent import AgentEvent, NoteSaved, Request, Text, WriteFailed
-from gateway.agents.steps import in_answer_to
 from gateway.agents.failures import NO_ANSWER
+from gateway.agents.steps import in_answer_to
 from gateway.chats.consent import Consent
 from gateway.chats.keeper import Keeper, has_chores
 from gateway.chats.record import Record

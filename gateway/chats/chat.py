@@ -110,7 +110,9 @@ class Chat(Record):
         The reply to words that were said `aloud`, or sent during a call, is owed to the caller until a call
         has played it.
         """
-        turn = Turn(self.id, text, state, draft, overrides=dict(overrides or {}), client_id=client_id)
+        turn = Turn(
+            self.id, text, state, draft, overrides=dict(overrides or {}), client_id=client_id, aloud=aloud
+        )
         if aloud or (self.calls and state.open):
             turn.owe()
         self._store_new(turn)
@@ -127,7 +129,7 @@ class Chat(Record):
 
     def steer(self, text: str, refusing: str | None = None) -> None:
         """Gives spoken words to the running turn. If that has just ended, they are a turn of their own."""
-        turn = self._store_new(Turn(self.id, text))
+        turn = self._store_new(Turn(self.id, text, aloud=True))
 
         async def pass_on() -> None:
             if await self.agent.steer(text):

@@ -75,6 +75,8 @@ MIGRATIONS = [
     );
     CREATE INDEX notes_by_chat ON notes (chat_id);
     ALTER TABLE turns ADD message_ends TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE turns ADD aloud INTEGER NOT NULL DEFAULT 0;
+    UPDATE turns SET aloud = 1 WHERE owed_until > 0;
     UPDATE turns SET message_ends = json_array(length(reply) - length(notice))
         WHERE notice != '' AND length(reply) > length(notice);
     """,

@@ -117,6 +117,8 @@ class Turn:
     resume_at: int = 0
     # The agent was given it, and is to remember it.
     in_context: bool = False
+    # It was said on a call, so its sender knows only as much of the reply as they have heard.
+    aloud: bool = False
     # The offsets in the reply at which a message ended.
     message_ends: list[int] = field(default_factory=list)
 
@@ -300,7 +302,7 @@ def _chat(row: sqlite3.Row) -> ChatRow:
 def _turn(row: sqlite3.Row) -> Turn:
     typed = {
         "state": State(row["state"]),
-        **{name: bool(row[name]) for name in ("draft", "audio_degraded", "in_context")},
+        **{name: bool(row[name]) for name in ("draft", "audio_degraded", "in_context", "aloud")},
         **{name: json.loads(row[name]) for name in ("stages_ms", "overrides", "message_ends")},
         "tools": [ToolUsed(**tool) for tool in json.loads(row["tools"])],
         "approvals": [Approval(**approval) for approval in json.loads(row["approvals"])],

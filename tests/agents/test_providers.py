@@ -183,4 +183,19 @@ async def test_a_claude_session_stays_with_its_provider(
     assert other.prompts == []
     await ask(fork, 5, "Add four", model="sonnet")
     assert other.prompts[-1].question == "Add four"
+    await fork.close()
+
+    # That model was chosen on another server, and is no choice of Anthropic's.
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    Path(os.environ["CLAUDE_CONFIG_DIR"], "settings.json").unlink()
+    with pytest.raises(SpokenError, match="belongs with a server of your own choice"):
+        await ask(fork, 6, "Add five", model="sonnet")
+
+    # An older Claude Code records no route, so the project's settings tell it.
+    lines = original.read_text().splitlines(keepends=True)
+    original.write_text("".join(line for line in lines if "api-request-route" not in line))
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.local.json").write_text(settings)
+    with pytest.raises(SpokenError, match="belongs with a server of your own choice"):
+        await ask(new_agent(fork_of=original), 1, "Add one")
     assert stray_attempts() == 0

@@ -39,11 +39,17 @@ def blocks(markdown, kind):
         (["One. Two", "One. Th", "One. Three."], ["One. Two", "Three."]),
         (["One. Two is", "", "On", "One. Two is here."], ["One. Two is here."]),
         (["Steps:\n\n1. Save\n2. Bu", "So:\n\n1. Save\n2. Test"], ["Steps:", "Save", "Bu", "So:", "Test"]),
+        (["Here. Keep it. An", "A copy. Keep it. Bye."], ["Here. Keep it. An", "A copy. Keep it. Bye."]),
+        (["Here. Keep it. An", "Here. Keep it. Bye."], ["Here. Keep it. An", "Bye."]),
         (["Yes. Yes. Done."], ["Yes. Yes. Done."]),
     ],
 )
 def test_no_sentence_of_a_broken_attempt_is_said_again(attempts, paragraphs):
     assert blocks(reply(*attempts), "inline") == paragraphs
+
+
+def test_a_list_item_keeps_its_marker_when_its_first_sentence_was_said():
+    assert reply("1. Stop. Then wa", "1. Stop. Check.\n2. Go.").endswith("\n\n1. Check.\n2. Go.\n\n")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ SILENT = {"min_length_s": 8}
 def with_a_result(reply=RESULT):
     async def prepare(chats):
         chat = chats.for_project("billing")
-        (turn := Turn(chat.id, "Run the migration.", State.DONE, reply=reply)).owe()
+        (turn := Turn(chat.id, "Run the migration.", State.DONE, reply=reply, aloud=True)).owe()
         chat.save(turn)
 
     return prepare
@@ -96,6 +96,32 @@ def test_work_that_was_typed_during_a_call_opens_the_next(player, model, home, b
 
     first = expecting({"caller": [{"say": "Hang up.", "at_s": 10}]}, never_says="migration")
     place_calls(player, home, prepare, first, expecting(SILENT, says=RESULT), command_s=40)
+
+
+def test_a_hang_up_does_not_take_a_typed_turns_reply_out_of_the_context(player, model, home, billing):
+    model.answers(RUN_CHECK, RESULT, "Done.")
+
+    async def prepare(chats):
+        (chat := chats.for_project("billing")).configure({"edit_mode": True})
+        chat.submit("Run the migration.")
+        asyncio.get_running_loop().call_later(60, chat.submit, "Now tag it.")
+
+    place_calls(player, home, prepare, {"caller": [{"say": "Hang up.", "at_s": 4}]}, command_s=20)
+    assert (model.prompts[-1].question, model.prompts[-1].texts("assistant")) == ("Now tag it.", [RESULT])
+
+
+def test_another_chats_question_is_put_only_once_the_call_is_there(player, model, home):
+    make_repo(home / "projects/storefront")
+
+    async def prepare(chats):
+        await with_a_result(f"{RESULT} Shall I delete the old branch?")(chats)
+        chats.for_project("storefront")
+
+    told = expecting(SILENT, says="billing has a question for you", never_says="old branch")
+    switched = expecting(
+        {"caller": [when_quiet("Switch to billing.")]}, says=["We're on billing", "old branch"]
+    )
+    place_calls(player, home, prepare, told, switched)
 
 
 def test_work_that_was_left_by_a_switch_opens_the_next_call_once(player, model, home, billing):
