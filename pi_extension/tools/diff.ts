@@ -81,6 +81,6 @@ export async function diff(
   const names = shown.flatMap(({ paths }) => paths);
   const unsafe = names.filter((name) => numstat.cut || secrets.some((secret) => isWithin(name, secret)));
   const pathspecs = [...names.map(literal), ...unsafe.map((name) => `:(exclude,literal)${name}/`)];
-  const patch = await compare(["--patch", "-M", "--submodule=short"], pathspecs);
-  return [...summary, "", ...maskPatch(shownLines(patch))];
+  const patch = await compare(["--patch", "--full-index", "-M", "--submodule=short"], pathspecs);
+  return [...summary, "", ...(await maskPatch(repo, shownLines(patch)))];
 }

@@ -69,6 +69,30 @@ async def test_a_secret_is_masked_before_its_text_is_cut(repo):
     assert last_page == [MASK, key.splitlines()[-1]]
 
 
+async def test_a_diff_masks_a_value_whose_name_lies_outside_the_hunk(repo):
+    def files(last: str) -> dict[str, str]:
+        rest = f"a: 1\nb: 2\nc: {last}\n"
+        return {
+            "pair.yaml": f"- name: DB_PASSWORD\n  value: {SECRET}\n{rest}",
+            "folded.yaml": f"api_key: >-\n  {SECRET}\n{rest}",
+            "settings.py": f"SECRET_KEY = (\n    '{SECRET}')\n{rest}",
+            "block.yaml": "password: |\n" + "  line\n" * 50 + f"  {SECRET}{last}\n",
+            # Git heads the hunk with the secret's line.
+            "heading.py": f'SECRET = """\n{SECRET}\n"""\n' + " same\n" * 9 + f" {last}\n",
+            "plain.py": "def main():\n" + " same\n" * 9 + f" {last}\n",
+        }
+
+    repo.commit("Start", files("one"))
+    repo.write(files("two"))
+    uncommitted = await repo.lines("git_diff")
+    repo.commit("Change")
+
+    for lines in [uncommitted, await repo.lines("git_show", ref="HEAD")]:
+        assert {f"   value: {MASK}", f"     '{MASK}')", f"-  {MASK}", f"+  {MASK}", "+c: two"} <= set(lines)
+        assert "@@ -8,4 +8,4 @@ def main():" in lines
+        assert lines.count(" same") == 0 and lines.count("  same") == 6
+
+
 async def test_a_search_cannot_tell_a_right_guess_from_a_wrong_one(folder):
     folder.write({"a.ini": f"password = {SECRET}\n", "b.ini": "note = mask it\n"})
     for form in [
