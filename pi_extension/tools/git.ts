@@ -1,7 +1,7 @@
 /** Runs git so that a repository's own settings can neither start a program nor widen what is read. */
 
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { decode, MAX_TEXT_BYTES, type Text } from "./text.ts";
 import type { Project } from "./tool.ts";
@@ -87,9 +87,19 @@ function run({ root, signal }: Project, env: NodeJS.ProcessEnv, args: string[], 
   });
 }
 
-export function findTop(folder: string): string | undefined {
-  if (existsSync(join(folder, ".git"))) return folder;
-  return dirname(folder) === folder ? undefined : findTop(dirname(folder));
+function hasGit(folder: string): boolean {
+  return existsSync(join(folder, ".git"));
+}
+
+/** An empty `.git` is a stray, and has no say in what is ignored. Any other is a repository's, even if damaged. */
+export function hasRepo(folder: string): boolean {
+  const path = join(folder, ".git");
+  return hasGit(folder) && (!statSync(path).isDirectory() || readdirSync(path).length > 0);
+}
+
+export function findTop(folder: string, isTop = hasRepo): string | undefined {
+  if (isTop(folder)) return folder;
+  return dirname(folder) === folder ? undefined : findTop(dirname(folder), isTop);
 }
 
 /** Git has no switch that turns all filters off, so each one that is configured is emptied by name. */
@@ -108,16 +118,14 @@ async function withoutFilters(project: Project, top: string): Promise<Setting[]>
 }
 
 export async function openRepo(project: Project): Promise<Repo> {
-  const top = findTop(project.root);
+  // History is never taken from beyond a `.git`, even an empty one.
+  const top = findTop(project.root, hasGit);
   if (!top) throw new Error("This project is not a git repository, so it has no history.");
   const env = environment(top, [...SETTINGS, ...(await withoutFilters(project, top))]);
   return { project, isSubfolder: top !== project.root, git: (...args) => run(project, env, args) };
 }
 
-/**
- * The paths that a command lists, which must be one that compares no files and so starts no filter.
- * There are none if a stray `.git` is no repository.
- */
+/** The paths that a command lists, which must be one that compares no files and so starts no filter. */
 export async function askAboutNames(project: Project, args: string[], input?: string): Promise<string[]> {
   const env = environment(findTop(project.root) ?? project.root, SETTINGS);
   try {
@@ -126,7 +134,7 @@ export async function askAboutNames(project: Project, args: string[], input?: st
     return text.split("\0").slice(0, -1);
   } catch (error) {
     // check-ignore exits with 1 when nothing matches.
-    if (error instanceof GitError && (error.status === 1 || /not a git repo/.test(error.message))) return [];
+    if (error instanceof GitError && error.status === 1) return [];
     throw new Error(
       `Nothing is read, as it is not known which files git ignores. ${(error as Error).message}`,
     );

@@ -1,9 +1,9 @@
 /** Asks git what it ignores. If git cannot say, these reject, and so nothing is read. */
 
-import { existsSync, lstatSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin } from "./fence.ts";
-import { askAboutNames, findTop, literal } from "./git.ts";
+import { askAboutNames, findTop, hasRepo, literal } from "./git.ts";
 import type { Project } from "./tool.ts";
 
 // A command line holds only so many. Any others count as untracked.
@@ -38,7 +38,7 @@ function* piecesOf(root: string, path: string): Generator<[repo: string, piece: 
   let [repo, piece] = [root, ""];
   for (const name of path.split("/")) {
     if (piece && isLink(join(repo, piece))) break;
-    if (piece && existsSync(join(repo, piece, ".git"))) {
+    if (piece && hasRepo(join(repo, piece))) {
       yield [repo, piece];
       [repo, piece] = [join(repo, piece), ""];
     }

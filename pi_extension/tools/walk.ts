@@ -39,6 +39,14 @@ async function ignoredIn(project: Project, folder: string): Promise<IsIgnored> {
   return (path) => ignored?.has(path) ?? IGNORED_WITHOUT_GIT.test(path);
 }
 
+function listed(root: string, folder: string): Dirent[] {
+  try {
+    return readdirSync(join(root, folder), { withFileTypes: true });
+  } catch (error) {
+    throw new Error(`${folder} cannot be listed (${(error as NodeJS.ErrnoException).code}).`);
+  }
+}
+
 function passesFence(root: string, path: string): boolean {
   try {
     return Boolean(fence(root, path));
@@ -59,17 +67,17 @@ export async function walk(project: Project, start: string, maxDepth = Infinity)
 
   async function visit(folder: string, depth: number, inherited?: IsIgnored): Promise<void> {
     let children: Dirent[];
+    let isIgnored: IsIgnored;
     try {
-      children = readdirSync(join(root, folder), { withFileTypes: true });
+      children = listed(root, folder);
+      // A submodule or a nested repository has ignore rules of its own, and is skipped if it is damaged.
+      const isRepo = children.some(({ name }) => name === ".git");
+      isIgnored = inherited && !isRepo ? inherited : await ignoredIn(project, folder);
     } catch (error) {
-      if (!inherited)
-        throw new Error(`${folder} cannot be listed (${(error as NodeJS.ErrnoException).code}).`);
+      if (!inherited) throw error;
       skipped.unreadable++;
       return;
     }
-    // A submodule or a nested repository has ignore rules of its own.
-    const isRepo = children.some(({ name }) => name === ".git");
-    const isIgnored = inherited && !isRepo ? inherited : await ignoredIn(project, folder);
     for (const child of children) {
       if (entries.length === MAX_ENTRIES) return;
       const { name } = child;

@@ -95,9 +95,28 @@ async def test_each_repository_has_a_say_in_its_own_files(repo):
     assert await repo.at("plain").use("grep_search", pattern="marker") == "a.local:1: marker"
 
 
-async def test_nothing_is_read_when_git_cannot_say_what_it_ignores(ignoring):
-    ignoring.write({".git/config": "[broken\n"})
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [({".git/config": "[broken\n"}, "bad config"), ({".git/HEAD": ""}, "not a git repository")],
+)
+async def test_nothing_is_read_when_git_cannot_say_what_it_ignores(ignoring, damage, reason):
+    ignoring.write(damage)
     for tool, path in [("read_file", "local_settings.py"), ("grep_search", "")]:
-        assert "which files git ignores. git failed: bad config" in await ignoring.use(
+        assert f"which files git ignores. git failed: {reason}" in await ignoring.use(
             tool, path=path, pattern="."
         )
+
+
+async def test_a_damaged_repository_inside_the_project_is_skipped_and_the_rest_is_searched(repo):
+    repo.write({"a.txt": "marker\n", "moved/.git": "gitdir: ../gone\n", "moved/local.py": f"{SECRET}\n"})
+    note, found = await repo.lines("grep_search", pattern="marker")
+    assert "unreadable" in note and found == "a.txt:1: marker"
+    assert "which files git ignores" in await repo.use("read_file", path="moved/local.py")
+
+
+async def test_an_empty_git_folder_neither_lifts_the_rules_above_it_nor_stops_reading(ignoring):
+    for project in [ignoring.at("app"), ignoring.at("../plain")]:
+        (project.path / ".git").mkdir()
+        project.write({"a.txt": "marker\n", "local_settings.py": f"{SECRET}\n"})
+        assert await project.use("read_file", path="a.txt") == "marker"
+    assert "is ignored by git" in await ignoring.at("app").use("read_file", path="local_settings.py")
