@@ -50,11 +50,11 @@ export class MaskedFile {
   edit({ oldText, newText }: Edit): Edit {
     if (!oldText.includes(MASK)) return { oldText, newText: this.#restored(oldText, newText) };
     const parts = oldText.replaceAll("\r\n", "\n").split(MASK).map(escaped);
-    const pattern = parts.join(`(?:[${[...this.#secrets.keys()].join("")}]|${escaped(MASK)})`);
+    const pattern = parts.join(this.#anyMask());
     const [found, ...others] = this.text.replaceAll("\r\n", "\n").match(new RegExp(pattern, "gu")) ?? [];
     if (!found || others.length > 0)
       throw new Error("An oldText that holds a mask must match the file exactly, and in one place only.");
-    return { oldText: found, newText: this.#restored(found, newText) };
+    return { oldText: found, newText: this.#inOrder(found, newText) ?? this.#restored(found, newText) };
   }
 
   /** The model's new content, as a successor of `text`. */
@@ -87,21 +87,47 @@ export class MaskedFile {
     return this.#secrets.size > 0 && secretLines(changed).join("\n") !== secretLines(this.text).join("\n");
   }
 
+  /** A pattern for all that is shown as a mask. */
+  #anyMask(): string {
+    return `(?:[${[...this.#secrets.keys()].join("")}]|${escaped(MASK)})`;
+  }
+
   #shown(text: string): string {
     return text.replace(PRIVATE, (standIn) => (this.#secrets.has(standIn) ? MASK : standIn));
+  }
+
+  /** Gives the one line of `old` that looks like a line, if there is just one. */
+  #finder(old: string): (line: string) => string | undefined {
+    const alike = Map.groupBy(new Set(old.split(/\r?\n/)), (line) => this.#shown(line));
+    return (line) => (alike.get(line)?.length === 1 ? alike.get(line)?.[0] : undefined);
+  }
+
+  /**
+   * `text` with the secrets of `old`, if it has as many masks. A line that is unchanged keeps its own,
+   * wherever it has moved, and the other masks take the rest in order.
+   */
+  #inOrder(old: string, text: string): string | undefined {
+    const find = this.#finder(old);
+    const lines = text.split(/\r?\n/);
+    const kept = new Set(lines.map(find));
+    const changed = old.split("\n").filter((line) => !kept.has(line));
+    const rest = changed.join("\n").match(new RegExp(this.#anyMask(), "gu")) ?? [];
+    const masks = lines.flatMap((line) => (find(line) === undefined ? line.split(MASK).slice(1) : []));
+    if (masks.length !== rest.length) return undefined;
+    let next = 0;
+    return lines.map((line) => find(line) ?? line.replaceAll(MASK, () => rest[next++] as string)).join("\n");
   }
 
   /** A line with a mask is taken from `old`, where exactly one line looks like it. */
   #restored(old: string, text: string): string {
     if (!text.includes(MASK)) return text;
-    const alike = Map.groupBy(new Set(old.split(/\r?\n/)), (line) => this.#shown(line));
+    const find = this.#finder(old);
     return text.replace(/[^\r\n]+/g, (line) => {
-      if (!line.includes(MASK)) return line;
-      const [kept, ...others] = alike.get(line) ?? [];
-      if (kept !== undefined && others.length === 0) return kept;
+      const kept = line.includes(MASK) ? find(line) : line;
+      if (kept !== undefined) return kept;
       throw new Error(
         `${MASK} stands for a value that you may not see, and I cannot tell which, so nothing was done. ` +
-          "Use edit, with an oldText and a newText that leave the masks out.",
+          "Use edit, with as many masks in newText as in oldText.",
       );
     });
   }

@@ -37,6 +37,21 @@ async def test_a_secret_outlives_changes_around_it_and_the_proposal_is_what_is_w
     assert "changing the line" in approvals.describe(editor.proposals[0], editor.folder)
 
 
+async def test_a_line_with_a_mask_can_be_changed_and_each_secret_keeps_its_place(editor):
+    def calls(first: str, second: str) -> list[str]:
+        one, other = f'login(user="a", password="{first}")', f'connect(secret="{second}")'
+        changed = one.replace('"a"', '"b"')
+        return [f"{one}\n{other}", f"if ready:\n  {one}\n  {other}", f"if ready:\n  {other}\n  {changed}"]
+
+    real, shown = calls(FIRST, SECOND), calls(MASK, MASK)
+    (file := editor.folder / "app.py").write_text(real[0])
+    for step in (1, 2):
+        answer = await editor.edit("app.py", shown[step - 1], shown[step])
+        assert file.read_text() == real[step]
+        assert FIRST not in answer and SECOND not in answer
+    assert "cannot tell which" in await editor.edit("app.py", shown[2], f'secret = "{MASK}"')
+
+
 async def test_a_secret_can_be_taken_out_and_is_shown_but_not_spoken(editor):
     await editor.edit("settings.py", f'"{MASK}"', "read()")
     assert (editor.folder / "settings.py").read_bytes().decode() == SETTINGS.replace(f'"{FIRST}"', "read()")
