@@ -66,6 +66,10 @@ QUOTED = [
     'deploy --password "§"',
     'SECRET_KEY_BASE: "§"',
     '    12→password = "§"',
+    '    storePassword "§"',
+    "create user app with password '§';",
+    "create user app identified by '§';",
+    'password: &pw "§"',
 ]
 BARE = [
     "db:\n  password: §\n  port: 5432",
@@ -92,6 +96,16 @@ BARE = [
     "redis://:§@localhost",
     "config.yaml:3:  password: §",
     "+  password: §",
+    ">   password: §",
+    "config.yaml-3-  password: §",
+    '"Server=db; User Id=sa; Password=§;"',
+    'connect("host=db user=app password=§ dbname=x")',
+    "environment: [POSTGRES_PASSWORD=§, API_KEY=§]",
+    "spring.datasource.password=${DB_PASS:§}",
+    "password: ${DB_LOGIN:§}",
+    "app:§@tcp(db:3306)/app",
+    "password: &pw §",
+    "db:\n  password:\n    §\n  port: 1",
 ]
 GENERATED_ONLY = [
     'token = "§"',
@@ -107,6 +121,19 @@ GENERATED_ONLY = [
     'auth=("app", "§")',
     "curl -u app:§ example.com",
     "{user: app, password: §, port: 1}",
+    'API_KEYS = ["§", "§"]',
+    'API_KEYS = [\n    "§",\n    "§",\n]',
+    "curl -H 'PRIVATE-TOKEN: §' example.com",
+]
+ANYWHERE = [
+    "12:00 INFO connecting password=§ user=app",
+    "environment: {POSTGRES_PASSWORD: §}",
+    "**Password:** §",
+    "**Password**: §",
+    "- Admin password: §.",
+    "// password: §",
+    "^1a2b3c4 (Ann 2024-01-01 12:00:00 +0000 2)   password: §",
+    "my app/config.yaml:2:  password: §",
 ]
 
 
@@ -117,9 +144,39 @@ def test_a_literal_given_to_a_secrets_name_is_masked_in_each_format():
     cases = [(form, secret) for form in QUOTED for secret in chosen + keys + awkward]
     cases += [(form, secret) for form in BARE for secret in chosen + keys]
     cases += [(form, secret) for form in GENERATED_ONLY for secret in keys]
+    cases += [(form, secret) for form in ANYWHERE for secret in [*keys, "Xk29" + "fPq7Lm", "Summer2024!"]]
     cases += [(form, "p@ss/w0rd#!") for form in ["password: §", "PASSWORD=§", "amqp://app:§@mq/"]]
-    cases += [("GITHUB_TOKEN=§", "onlyplainwords"), ("password: §", "pa(ss)w0rd")]
+    cases += [
+        ("GITHUB_TOKEN=§", "onlyplainwords"),
+        ("password: §", "pa(ss)w0rd"),
+        ("A=b;Password=§;", "my.pass"),
+    ]
     assert faults(cases) == []
+
+
+ALPHANUMERIC = string.ascii_letters + string.digits
+DJANGO = string.ascii_lowercase + string.digits + "!@#$%^&*(-_=+)"
+
+
+@pytest.mark.parametrize(
+    ("form", "length", "alphabet"),
+    [
+        ("SECRET_KEY = 'django-insecure-§'", 50, DJANGO),
+        ("SECRET_KEY = '§'", 50, DJANGO),
+        ("db:\n  password: §", 16, ALPHANUMERIC + "!@#$%^&*"),
+        ('PASSWORD = "§"', 20, ALPHANUMERIC + "!@#$%^&*(){}[]<>"),
+        ('token: "§"', 16, ALPHANUMERIC),
+        ("INFO login password=§ ok", 16, ALPHANUMERIC),
+        ("INFO login token=§ ok", 32, string.ascii_lowercase + string.digits),
+    ],
+)
+def test_hardly_any_generated_secret_passes_for_code_or_a_placeholder(form, length, alphabet):
+    """A few in a thousand happen to spell words."""
+    draw = random.Random(form)
+    secrets = ["".join(draw.choices(alphabet, k=length)) for _ in range(2000)]
+    texts = masked([form.replace("§", secret) for secret in secrets])
+    leaks = [text for secret, text in zip(secrets, texts, strict=True) if secret[-8:] in text]
+    assert len(leaks) <= 10, leaks
 
 
 def test_keys_of_known_shapes_are_masked_under_any_name():
@@ -210,6 +267,13 @@ WHOLE = [
     *("git@example.com:a/b.git", "ssh://git@example.com:22/a", "http://localhost:8080/@scope/a"),
     *('"js-tokens": "^4.0.0"', '"jsonwebtoken": "^9.0.2"', '"registry-auth-token": "^5.0.2"'),
     *('"@types/secret": "1.2.3-beta.1"', "    registry-auth-token: 5.0.2", 'name = "secret"'),
+    *("  secret: Buffer", "  secret: Uint8Array", "  password: UserPassword", "  password: hashedPassword"),
+    *("SECRET_KEY = settings_key", "'password' => 'hashed',", "'password' => 'required|min:8',"),
+    *('rpassword = "7.3"', "http://localhost:3000?email=a@b.com", "git+ssh://git@example.com:org/a.git@v1"),
+    *("'password' => ['required', 'confirmed'],", "  password:\n  user:\n", "password: *default"),
+    *("f(secret=base64Value, token=b64d(x1y2z))", "PASSWORD=$(cat pw.txt)", "${PASSWORD:?is not set}"),
+    *('print("Wrong password " + name + "!")', "password: ${env:DB_LOGIN}", "if not password:\n    return"),
+    *("load(key, password=passphrase)", "a library identified by 'name'", "a=1;let apiKey=o?.apiKey,b=f(x)"),
     f'"integrity": "sha512-{generated(86)}=="',
     f'integrity="sha384-{generated(64)}"',
     f"example.com/token v1.2.3 h1:{generated(43)}=",
@@ -243,7 +307,9 @@ def test_long_and_repetitive_text_is_masked_to_its_end():
         " ",
     ]
     pieces.append("secret: |\n ")
-    texts = [f"{piece * (200_000 // len(piece))}\npassword: hunter2" for piece in pieces]
+    runs = [piece * (200_000 // len(piece)) for piece in pieces]
+    runs += ["Password:" + " " * 200_000, "Aa" + "\\n" * 200_000 + "x", "mysql" * 100_000]
+    texts = [f"{run}\npassword: hunter2" for run in runs]
     assert all(text.endswith(f"\npassword: {MASK}") for text in masked(texts))
 
 

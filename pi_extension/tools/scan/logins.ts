@@ -4,13 +4,17 @@ import { anyOf, isPlaceholder, looksRandom, type Span } from "./span.ts";
 
 const LOGIN = new RegExp(
   anyOf(
-    // People leave `@`, `#` and even `/` unescaped in a URL's password. Digits before a slash are a port.
-    /:\\?\/\\?\/[^\s/:"'<>]{0,256}:(?!\d+\/)(?<url>[^\s"'`<>]{1,256}?)@(?![^\s"'`<>,;?]{0,256}@)(?=[\w[${%/])/,
+    // People leave `@`, `#` and even `/` unescaped in a URL's password. A port is none, nor is the path in
+    // `git@host:path`.
+    /:\\?\/\\?\/(?![\w.-]+@[\w.-]+:[\w.~-]+\/)[^\s/:"'<>]{0,256}:(?!(?:\d+|\$[A-Z_]+)[/?])(?<url>[^\s"'`<>]{1,256}?)@(?![^\s"'`<>,;?]{0,256}?@)(?=[\w[${%/])/,
+    // Go's address of a database, which has no scheme.
+    /@(?:tcp|unix)\((?<=\w:(?<go>[^\s:"'`]{1,256})@\w+\()/,
     // A token in place of the user's name.
     /:\/\/(?<token>[\w.~+=%-]{20,256})@/,
     /curl [^\n]{0,200}?(?:-u|--user) ["']?[^\s:"']{1,256}:(?<curl>[^\s"']{1,256})/,
-    /mysql\w* [^\n]{0,200}?(?<= )-p["']?(?<mysql>[^\s"']{1,256})/,
-    /IDENTIFIED (?:WITH \w+ )?BY '(?<sql>[^'\n]{1,256})'/,
+    /mysql\w{0,20} [^\n]{0,200}?(?<= )-p["']?(?<mysql>[^\s"']{1,256})/,
+    // In lower case, these words are prose too.
+    /(?:IDENTIFIED|identified(?<=\b(?:user|grant) .{1,200})) (?:\w+ \w+ )?(?:BY|by) '(?<sql>[^'\n]{1,256})'/,
   ),
   "dg",
 );

@@ -1,7 +1,7 @@
 /** Literal values that are given to a name such as password, secret or token. */
 
 import { literalsAfter } from "./literals.ts";
-import { anyOf, isPlaceholder, looksRandom, type Span } from "./span.ts";
+import { anyOf, isPlaceholder, looksGenerated, looksRandom, type Span } from "./span.ts";
 
 // Finds a name quickly, from a telling word to its end. The patterns below then judge it by all of its words.
 const NAME_END =
@@ -28,12 +28,14 @@ const HARMLESS_KEY =
 const SCHEME = /^(?:Bearer|Basic|Token|Bot) +/i;
 const NO_SECRET = anyOf(
   /^(?:[Tt]rue|[Ff]alse|TRUE|FALSE|yes|no|on|off|null|NULL|nil|[Nn]one|undefined)$/,
-  /^(?:required|optional|inherit|include|omit|same-origin|read|write)$/,
+  /^(?:required|optional|inherit|include|omit|same-origin|read|write|hashed)$/,
+  // The rules of a form's field.
+  /^[a-z_]+(?::[\w,]+)?(?:\|[a-z_]+(?::[\w,]+)?)+$/,
   /^(?:str|string|bytes|bool|boolean|int|number|[Aa]ny|unknown|object|function|never|void)\??$/,
   // Where the secret is kept.
   /^(?:[a-z]+:\/\/|[au]rn:|~?\.{0,2}\/[a-z._-]+(?:\/|$))/,
   // The version of a package that has such a name.
-  /^[\^~<>=]*\d+\.\d+\.[\dx]+(?:[-+ (].*)?$/,
+  /^[\^~<>=]*(?:\d\d?\.\d\d?|\d+\.\d+\.[\dx]+(?:[-+ (].*)?)$/,
 );
 const SECRET_WORD = /pass(?:word|wd|phrase)|secret|token|key|auth|credential/i;
 
@@ -49,6 +51,12 @@ function isLabel(name: string, value: string): boolean {
   return /^[A-Z_]+_(?:PASSWORD|SECRET|TOKEN|KEY)$/.test(value);
 }
 
+/** Letters with digits, or letters of both cases that make no words. */
+function hasKeysLetters(value: string): boolean {
+  if (/\d/.test(value)) return /[A-Za-z]/.test(value);
+  return /[a-z][A-Z]/.test(value) && !SECRET_WORD.test(value) && looksGenerated(value);
+}
+
 /** The test that a value of this name must pass to count as a secret, if any value can. */
 function testFor(name: string): ((value: string) => boolean) | undefined {
   const words = name
@@ -60,7 +68,8 @@ function testFor(name: string): ((value: string) => boolean) | undefined {
     // A lexer's tokens are short words, and a variable's name is in camel case.
     const isLongToken = (value: string) =>
       words.endsWith("token") && /^(?:[a-z_-]{12,}|[A-Z_-]{12,})$/.test(value) && !isLabel(name, value);
-    return (value) => /^(?=.*\d)(?=.*[A-Za-z])[^\s\\()[\]{}<>|]{8,}$/.test(value) || isLongToken(value);
+    return (value) =>
+      (/^[^\s\\()[\]{}<>|]{8,}$/.test(value) && hasKeysLetters(value)) || isLongToken(value);
   }
   if (/\w key$/.test(words) && !HARMLESS_KEY.test(words))
     return (value) => /^[\w+/=-]{20,}$/.test(value) && looksRandom(value);

@@ -25,7 +25,7 @@ function isBase64(word: string): boolean {
 }
 
 function isLooseLine(text: string, start: number, word: string): boolean {
-  const line = word.replace(/(?:\\[rn])+$/, "");
+  const line = word.replace(/(?:\\[rn]){1,4}$/, "");
   return (
     LINE_LENGTHS.some(
       (length) => line.length === length || (line[0] === "+" && line.length === length + 1),
