@@ -12,12 +12,14 @@ from gateway.chats.chat import Chat
 from gateway.chats.store import Origin
 from gateway.floor.commands import Command, Order
 from gateway.floor.events import Event, LookedUp, YesOrNoAsked
+from gateway.floor.sentences import words
 from gateway.speech.ear import say_name
 from gateway.speech.vocabulary import sounds_like
 
 # How alike a name must sound to be offered, and to be taken without asking if no other comes near.
 _PERHAPS, _SURE, _CLEAR_LEAD = 0.7, 0.85, 0.05
 _OFFERS = 2
+_LATEST = ("last", "latest", "most recent")
 
 
 class Directory:
@@ -90,8 +92,18 @@ class Directory:
         session = self._found.pop(spoken)
         self._say(reports.gist(session, await asyncio.to_thread(last_reply, session)))
 
-    async def resume(self, spoken: str) -> None:
-        self._move(self._office.chats.resume(self._found.pop(spoken)))
+    def resume(self, spoken: str, said: str, if_not: Callable[[], None]) -> None:
+        """Programs have sessions too: "reopen the database session" may be a task, whatever title it fits."""
+        session = self._found.pop(spoken)
+
+        def move() -> None:
+            self._move(self._office.chats.resume(session))
+
+        _, likeness = sounds_like(spoken, [session.folder.name])[0]
+        if "about" in words(said) or spoken in _LATEST or likeness >= _SURE:
+            move()
+        else:
+            self.ask(f"Did you mean the session {reports.titled(session.title)}?", move, if_not)
 
     async def catch_up(self, asked: bool) -> None:
         """Unless the caller has `asked`, it is only offered."""
@@ -130,7 +142,7 @@ class Directory:
 
     async def _session(self, spoken: str) -> Session | None:
         found: list[Session] = []
-        if (sessions := self._office.sessions) and spoken in ("last", "latest", "most recent"):
+        if (sessions := self._office.sessions) and spoken in _LATEST:
             found = await asyncio.to_thread(sessions.recent, "", 1)
         elif sessions:
             found = await asyncio.to_thread(sessions.best_match, spoken)

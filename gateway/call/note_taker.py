@@ -1,6 +1,7 @@
 """Writes a dictated note down word for word. It needs no model."""
 
 import asyncio
+from collections.abc import Callable
 
 from gateway.audio import cues
 from gateway.call.mouth import Mouth
@@ -8,11 +9,12 @@ from gateway.chats.chat import Chat
 from gateway.chats.store import State, Turn
 from gateway.errors import SpokenError
 from gateway.floor.actions import Dictated
+from gateway.floor.events import Event, YesOrNoAsked
 
 
 class NoteTaker:
-    def __init__(self, mouth: Mouth, tasks: asyncio.TaskGroup) -> None:
-        self._mouth, self._tasks = mouth, tasks
+    def __init__(self, mouth: Mouth, tasks: asyncio.TaskGroup, tell: Callable[[Event], None]) -> None:
+        self._mouth, self._tasks, self._tell = mouth, tasks, tell
         # The note so far. It is stored as unfinished words, so that a crash loses none.
         self._turn: Turn | None = None
 
@@ -24,7 +26,7 @@ class NoteTaker:
             else:
                 mouth.say("Go ahead.", repeatable=False)
         if note.may_be_over:
-            mouth.say("Was that end note, yes or no?", repeatable=False)
+            mouth.say("Was that end note, yes or no?", lambda: self._tell(YesOrNoAsked()), repeatable=False)
         turn = turn or Turn(chat.id, "", State.UNFINISHED)
         self._turn = turn if note.state == "open" else None
         mouth.hold_replies(note.state == "open")

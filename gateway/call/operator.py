@@ -22,6 +22,7 @@ _RATE_STEP, _SLOWEST_BY_VOICE = 1.15, 0.5
 _VOLUME_STEP, _QUIETEST, _LOUDEST = 2, 0.125, 4
 # "Say that again" in mid-reply goes back about a sentence.
 _REPEATED_MS = 3000
+_WORK_GOES_ON = "The work goes on. To end it, say cancel that."
 _NOT_YES = "A yes is not enough. Press 1, or say the word that is spelled: ay, pee, pee, are, oh, vee, ee."
 
 
@@ -106,7 +107,7 @@ class Operator:
             case Command.SESSION_SAID:
                 later(directory.say_last_reply(about))
             case Command.RESUME:
-                later(directory.resume(about))
+                directory.resume(about, action.said, if_not=lambda: self._call.ask_agent(action.said))
             case Command.CATCH_UP:
                 later(directory.catch_up(asked=True))
             case Command.EDIT_MODE if chat.settings.edit_mode:
@@ -159,14 +160,21 @@ class Operator:
         if chat.consent.pending:
             self._approver.rest()
         elif chat.queue and not over_reply:
-            self._say("The work goes on. To end it, say cancel that.")
+            self._say(_WORK_GOES_ON)
         elif not over_reply:
             self._mouth.cue(cues.TAKEN)
 
     def _cancel(self, taken_back: bool) -> None:
         chat = self._mouth.chat
-        if taken_back or not chat.queue:
-            self._say("Cancelled." if taken_back else "Nothing is running.")
+        if taken_back:
+            # "That's the wrong branch, never mind" may have been meant for the work, which this leaves alone.
+            works = any(not turn.draft for turn in chat.queue)
+            self._say(
+                f"I dropped only those words. {_WORK_GOES_ON}" if works else "Cancelled what you just said."
+            )
+            return
+        if not chat.queue:
+            self._say("Nothing is running.")
             return
         chat.cancel(chat.queue[-1])
         if not chat.queue:

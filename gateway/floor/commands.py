@@ -71,8 +71,10 @@ _SOUNDS = "(the |those |these |your )?(sounds?|cues?|beeps?|beeping|tones?|chime
 _SPEAK = f"{_YOU}((speak|talk|read|go|be) )?(a (little bit|little|bit|lot) |even |much )?"
 _WHEN_DONE = "(when|once) (it's|it is|its|you're|you are|your|that's|that is|this is)? ?(done|finished|ready)"
 _CALL_BACK = f"(call|ring|phone) me( back)? ({_WHEN_DONE}|when (it|that|you) finish(es)?)"
+# After one of these, the session is only where something else is: "pick up the user ID from the session".
+_NEW_PHRASE = r"\b(the|an?|my|our|your|their|its|this|that|each|every|from|of|for|with)\b"
 # Whisper hears "session say" as "sessions say".
-_SESSION = "(the |my |that )?(?P<about>.+) session(s|'s)?"
+_SESSION = f"(the |my |that )?(?P<about>((?!{_NEW_PHRASE}).)+) session(s|'s)?"
 _ABOUT = "(the |my |that )?(one|session) (about|on|for|with|in|from) (?P<about>.+)"
 _TO = f"{_YOU}(let's )?(switch|switched|change|move|go)( over| back)? (to|two|too)"
 
@@ -186,6 +188,10 @@ _ENDS_TAKEN_BACK = re.compile(
     r"\w[.?!,]+\s+(?:(?:oh|no|wait|actually|sorry|um|uh)\W+)*(?:never ?mind|scratch that|forget it)\W*$",
     re.IGNORECASE,
 )
+# "And if it fails, never mind" is a part of the request.
+_ENDS_ON_A_CONDITION = re.compile(
+    r"(?:^|[.?!,]|\b(?:and|but|or))\s*if [^.?!,]+, (?:never ?mind|forget it)\W*$", re.IGNORECASE
+)
 # Only as a clause of its own: "make the job call me when it's done" is a task.
 _CALL_BACK_CLAUSE = re.compile(
     rf"(?:^|(?<=[.?!])\s+|,\s+|\s+(?=(?:and|then)\b))(?:(?:and|then|also|please|oh),? )*{_YOU}(?:please )?"
@@ -222,7 +228,7 @@ def answer_in(text: str) -> Order | None:
 
 
 def ends_by_taking_back(text: str) -> bool:
-    return bool(_ENDS_TAKEN_BACK.search(text))
+    return bool(_ENDS_TAKEN_BACK.search(text)) and not _ENDS_ON_A_CONDITION.search(text)
 
 
 def steering_in(text: str) -> str | None:

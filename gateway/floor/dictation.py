@@ -3,8 +3,8 @@
 import re
 
 from gateway.floor.actions import Dictated
-from gateway.floor.meaning import CAREFUL_MS
-from gateway.floor.sentences import words
+from gateway.floor.meaning import CAREFUL_MS, Said
+from gateway.floor.sentences import Kind, kind_of, words
 
 _OPENS = re.compile(
     r"\W*(?:(?:okay|ok|um|uh|so|now|please|hey|and|can you|could you)\W+)*"
@@ -19,26 +19,27 @@ _FOR_THE_AGENT = re.compile(r" (?:of|about|on|that|saying|with|for|in|from|and)\
 _CLOSES = re.compile(r"(?:^|(?<=[.?!,]))\s*end[\s,-]*(?:of )?(?:the )?notes?\W*$", re.IGNORECASE)
 # What Whisper makes of "end note", and people also say in mid-sentence: "and note", "and no", "end of story".
 _MAY_CLOSE = re.compile(
-    r"(?:(?<![\w-])(?:and|end|in|n)[\s.,-]*(?:of )?(?:the )?(?:notes?|not|no|now|know(?: it)?)"
+    r"(?:(?<![\w-])(?:and|end|in|n)[\s.,-]*(?:of )?(?:(?:the )?note|notes|not|no|now|know(?: it)?)"
     r"|(?:^|(?<=[.?!,]))\s*end(?: \w+){1,3})\W*$",
     re.IGNORECASE,
 )
-_SOUNDS_THE_SAME = re.compile(r"\b(and|end)\W*notes?\W*$", re.IGNORECASE)
+_SOUNDS_THE_SAME = re.compile(r"(?<![\w-])(?:and|end)\W*note\W*$", re.IGNORECASE)
 # Left to itself, Whisper prefers the commoner "and note". After this it goes by how the words were said.
 ENDING_PROMPT = "Take a note. Buy milk. End note."
 # Whisper does better on whole sentences, so a note is written down only at a pause as long as this.
 _NOTE_PAUSE_MS = 1500
-# A second reading expects "end note", and can find it in "and no". So it must outlast a pause for thought.
+# A yes, or an "end note" that only a second reading found, may open a sentence: it must outlast a pause.
 _UNSURE_END_MS = 2400
-# Not "okay" or "right", with which the note may well go on.
-_YES, _NO = re.compile("(yes|yeah|yep)( yes| please| it was)*"), re.compile("no|nope|know|(no )?not yet")
-_CANCELS = (["cancel", "note"], ["cancel", "the", "note"], ["cancel", "that", "note"])
+# Not "okay" or "right", with which the note may well go on. In noise, Whisper writes "yes" as "S".
+_YES, _NO = re.compile("(yes|s|yeah|yep)( yes| please| it was)*"), re.compile("no|nope|know|(no )?not yet")
+_CANCELS = ("cancel note", "cancel the note", "cancel that note")
 
 
 def opening_of(text: str) -> str | None:
     """The note's first words, if any. None where the text opens no note."""
     match = _OPENS.match(text)
-    if not match or (_FOR_THE_AGENT.match(match["rest"]) and not _MAY_CLOSE.search(text)):
+    ends = _CLOSES.search(text) or _SOUNDS_THE_SAME.search(text)
+    if not match or (_FOR_THE_AGENT.match(match["rest"]) and not ends):
         return None
     return match["rest"].lstrip(" .,:;!?-")
 
@@ -60,35 +61,63 @@ class Dictation:
         self.text = ""
         # By a key. Words that are still being transcribed belong to it.
         self.closed = False
-        # The caller has been asked whether the last words of `text` were "end note".
-        self.may_be_over = False
+        # The note up to the words that may have been "end note". Empty while there is no such doubt.
+        self._doubted = ""
+
+    @property
+    def may_be_over(self) -> bool:
+        return bool(self._doubted)
 
     def press(self, key: str) -> None:
         if self.may_be_over and key in ("1", "#"):
-            self.text, self.closed = _before(_MAY_CLOSE, self.text), True
+            self.text, self.closed = _before(_MAY_CLOSE, self._doubted), True
         self.closed |= key == "#"
-        self.may_be_over &= key not in ("1", "2", "#")
+        if key in ("1", "2", "#"):
+            self._doubted = ""
 
-    def with_more(self, said: str, first_reading: str) -> tuple[Dictated, int]:
-        """What the note would be, and the silence that must follow before it is."""
-        spoken, text = words(said), f"{self.text} {said}".strip()
+    def with_more(self, said: Said, asked: bool) -> tuple[Dictated, int]:
+        """What the note would be, and the silence that must follow before it is.
+
+        `asked` is whether the question about its end has been played. Until then, nothing is an answer.
+        """
+        spoken, text = " ".join(words(said.text)), f"{self.text} {said.text}".strip()
+        answers = asked and self.may_be_over
         if spoken in _CANCELS:
             return Dictated(self.text, "cancelled"), _NOTE_PAUSE_MS
-        if self.may_be_over and spoken:
-            if _YES.fullmatch(" ".join(spoken)) or not words(_before(_MAY_CLOSE, said)):
-                return Dictated(_before(_MAY_CLOSE, self.text), "ended"), CAREFUL_MS
-            if _NO.fullmatch(" ".join(spoken)):
-                return Dictated(self.text, "open"), _NOTE_PAUSE_MS
-        if _CLOSES.search(said):
-            rest, agreed = _before(_CLOSES, said), _CLOSES.search(first_reading or said)
-            if agreed or not words(rest) or _SOUNDS_THE_SAME.search(first_reading):
-                note = Dictated(f"{self.text} {rest}".strip(), "ended")
-                return note, CAREFUL_MS if agreed else _UNSURE_END_MS
-        may_be_over = bool(_MAY_CLOSE.search(text)) if spoken else self.may_be_over
+        if answers and _YES.fullmatch(spoken) and not said.unsure:
+            return Dictated(_before(_MAY_CLOSE, self._doubted), "ended"), _UNSURE_END_MS
+        if answers and _NO.fullmatch(spoken):
+            return Dictated(self.text, "open"), _NOTE_PAUSE_MS
+        if _is_a_clear_end(said):
+            rest, agreed = _before(_CLOSES, said.text), _CLOSES.search(said.first_reading or said.text)
+            whole = _before(_MAY_CLOSE, self._doubted) if answers and not rest else f"{self.text} {rest}"
+            return Dictated(whole.strip(), "ended"), CAREFUL_MS if agreed else _UNSURE_END_MS
+        may_be_over = self._leaves_the_doubt(said.text) or bool(spoken and _MAY_CLOSE.search(text))
         return Dictated(text, "open", may_be_over), _NOTE_PAUSE_MS if text else CAREFUL_MS
 
     def take(self, note: Dictated) -> None:
-        self.text, self.may_be_over = note.text, note.may_be_over
+        if not (note.may_be_over and self._leaves_the_doubt(note.text.removeprefix(self.text))):
+            self._doubted = note.text if note.may_be_over else ""
+        self.text = note.text
+
+    def as_it_is_left(self) -> Dictated:
+        """After a key or a hang-up. No dictation can follow, so "and note" is taken for what it mostly is."""
+        if _SOUNDS_THE_SAME.search(self._doubted) and kind_of(self._doubted, False) is not Kind.UNFINISHED:
+            return Dictated(_before(_MAY_CLOSE, self._doubted), "ended")
+        return Dictated(self.text, "ended" if self.closed else "cut_off")
+
+    def _leaves_the_doubt(self, said: str) -> bool:
+        """Whether the words may be just another try at ending the note."""
+        rest = " ".join(words(_before(_MAY_CLOSE, said)))
+        return self.may_be_over and (not rest or bool(_YES.fullmatch(rest)))
+
+
+def _is_a_clear_end(said: Said) -> bool:
+    """A second reading expects "end note", and can find it in "and no". So the first has a say too."""
+    first = said.first_reading or said.text
+    garbled = not words(_before(_CLOSES, said.text)) and not _MAY_CLOSE.search(first)
+    agrees = _CLOSES.search(first) or _SOUNDS_THE_SAME.search(first)
+    return bool(_CLOSES.search(said.text) and (agrees or garbled))
 
 
 def _before(closing: re.Pattern[str], text: str) -> str:

@@ -126,6 +126,8 @@ class Floor:
         self._waiting.words(now_ms)
         yield from self._wake(spoken=False)
         if self._dictation:
+            if self._dictation.may_be_over and key in ("1", "2", "#"):
+                self._questions.obeyed(Order(Command.NO if key == "2" else Command.YES), now_ms)
             self._dictation.press(key)
         elif key in ("1", "2"):
             if order := self._questions.key(key == "1", now_ms):
@@ -155,7 +157,7 @@ class Floor:
         draft, utterance, note = self._drafts.open, self._utterance, self._dictation
         if note and not utterance and (note.closed or self._hung_up):
             self._dictation = None
-            yield actions.Dictated(note.text, "ended" if note.closed else "cut_off")
+            yield note.as_it_is_left()
         # Speech that began in the window may yet turn out to be a correction.
         if draft and not (utterance and (utterance.for_us or utterance.began_ms < draft.firm_ms)):
             yield from self._drafts.settle(draft, now_ms, self._hung_up)
@@ -245,7 +247,10 @@ class Floor:
         dictation = self._dictation or Dictation()
         if utterance.incomplete and not self._hung_up:
             said = replace(said, text=f"[not understood] {said.text}".strip())
-        note, wait_ms = dictation.with_more(said.text, said.first_reading)
+        note, wait_ms = dictation.with_more(said, self._questions.awaits_yes_or_no(said.onset_ms))
+        if self._hung_up and utterance.incomplete:
+            # It was the line that ended the sentence there.
+            note = replace(note, may_be_over=False)
         if now_ms - paused_ms < wait_ms and not self._hung_up and not dictation.closed:
             return
         self._close(paused_ms)

@@ -102,6 +102,9 @@ class Meaning:
 
     def taken_back_within(self, said: Said) -> Order | None:
         """The command that ends "Delete the notes. Never mind.", where both came as one utterance."""
+        # "No, never mind" is an answer as a whole, and holds nothing to take back.
+        if order_in(said.text) and not said.goes_on and {"yes", "yeah"}.isdisjoint(words(said.text)):
+            return None
         *before, last = sentences(said.text)
         if said.has_an_afterthought and before and kind_of(before[-1], False) is not Kind.UNFINISHED:
             order = None if self._repeats_the_question(last) else order_in(last)
@@ -155,9 +158,11 @@ class Meaning:
             return offered or not said.while_working or (command is Command.STOP and _says_no(said.text))
         if offered or command in (Command.GO_ON, Command.BACKCHANNEL):
             return True
-        # Any one word can be a name or a number, and "five" is read as "bye" with full confidence.
-        lone = len(words(said.text)) == 1 and command is not Command.REPEAT
-        return lone and (self._voice.asked_openly or words(said.text) == ["bye"])
+        # "Five" is read as "bye" with full confidence.
+        if words(said.text) == ["bye"] and any(map(self._voice.offered, ("five", "5", "number"))):
+            return True
+        # Any one word can be a name or a number.
+        return len(words(said.text)) == 1 and command is not Command.REPEAT and self._voice.asked_openly
 
 
 def _says_no(said: str) -> bool:

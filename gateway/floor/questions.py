@@ -57,8 +57,11 @@ class Questions:
     def awaits_decision(self, began_ms: int) -> bool:
         return self._described_ms is not None and began_ms >= self._described_ms
 
+    def awaits_yes_or_no(self, began_ms: int) -> bool:
+        return self._yes_or_no_ms is not None and began_ms <= self._yes_or_no_ms + _YES_OR_NO_STANDS_MS
+
     def awaits_answer(self, began_ms: int) -> bool:
-        return self.awaits_decision(began_ms) or self._awaits_yes_or_no(began_ms)
+        return self.awaits_decision(began_ms) or self.awaits_yes_or_no(began_ms)
 
     def may_ask_again(self, began_ms: int) -> bool:
         in_time = began_ms <= self._voice_ended_ms + _ANSWER_EXPECTED_MS
@@ -68,7 +71,7 @@ class Questions:
         answer, decision = answer_in(said), decision_in(said)
         if (either := decision or answer) and self._is_a_repeat(either.command in _AGREES, began_ms):
             return Order(Command.REPEATED)
-        if answer and self._awaits_yes_or_no(began_ms):
+        if answer and self.awaits_yes_or_no(began_ms):
             return answer
         if not self.approval:
             return None
@@ -82,12 +85,9 @@ class Questions:
     def key(self, yes: bool, now_ms: int) -> Order | None:
         if self._is_a_repeat(yes, now_ms):
             return Order(Command.REPEATED)
-        if self._awaits_yes_or_no(now_ms):
+        if self.awaits_yes_or_no(now_ms):
             return Order(Command.YES if yes else Command.NO)
         return self._decided(Command.APPROVE if yes else Command.REFUSE, now_ms) if self.approval else None
-
-    def _awaits_yes_or_no(self, began_ms: int) -> bool:
-        return self._yes_or_no_ms is not None and began_ms <= self._yes_or_no_ms + _YES_OR_NO_STANDS_MS
 
     def _is_a_repeat(self, yes: bool, began_ms: int) -> bool:
         if not self._answered or self._answered[0] != yes:

@@ -42,6 +42,9 @@ def change_waits(call, approval):
         (["Which file do you mean?"], "Never mind."),
         (["How many retries do you want?"], "Bye."),
         (["Is five enough?"], "Bye."),
+        (["Can you give me a number?"], "Bye."),
+        (["Want me to push it?"], "No, never mind."),
+        (["Want me to push it?"], "Oh, never mind."),
         (["What should I call the new column in the orders table,", "if you still want it?"], "Status."),
     ],
 )
@@ -59,6 +62,8 @@ def test_an_answer_to_the_agent_is_no_command(call, question, answer):
         ("How many retries do you want?", "Hold on.", "HOLD"),
         ("What next?", "Switch to billing.", "SWITCH billing"),
         ("Is that all?", "Goodbye.", "HANG_UP"),
+        ("Anything else?", "Bye.", "HANG_UP"),
+        ("Want me to push it?", "Yes, no, never mind.", "CANCEL"),
     ],
 )
 def test_a_plain_command_still_counts_after_a_question(call, question, said, order):

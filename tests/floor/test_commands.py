@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.floor.commands import refuses, steering_in, without_call_back
+from gateway.floor.commands import order_in, refuses, steering_in, without_call_back
 from gateway.floor.events import (
     ApprovalWanted,
     ChatBusy,
@@ -63,6 +63,11 @@ def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, or
         "Why does it hang up?",
         "Resume the download.",
         "Take a note of what changed.",
+        "Take a note of that in the notes.",
+        "Take a note of what works now and not",
+        "Take a note of the front-end notes.",
+        "Try the install, and if it fails, never mind.",
+        "Run the linter. If it is missing, forget it.",
         "Take the note out of the README.",
         "Start the note server.",
         "Open the one in billing.",
@@ -272,6 +277,19 @@ def test_a_call_back_is_no_part_of_the_task_wherever_it_is_asked_for(said, task)
     assert without_call_back(said) == task
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Pick up the user ID from the session.",
+        "Resume the upload from last session.",
+        "Reopen the socket in each session.",
+        "What did the user in that session say?",
+    ],
+)
+def test_a_thing_in_a_session_is_not_the_name_of_one(said):
+    assert order_in(said) is None
+
+
 @pytest.mark.parametrize("after_ms", [80, 500])
 def test_words_that_name_no_session_are_kept_although_the_caller_hangs_up(call, after_ms):
     call.caller_says("Resume the user's session.", then_ms=after_ms)
@@ -282,7 +300,14 @@ def test_words_that_name_no_session_are_kept_although_the_caller_hangs_up(call, 
 
 
 @pytest.mark.parametrize(
-    "said", ["Delete the notes, never mind.", "Delete the notes. Oh no, scratch that.", "Push it. Forget it."]
+    "said",
+    [
+        "Delete the notes, never mind.",
+        "Delete the notes. Oh no, scratch that.",
+        "Push it. Forget it.",
+        "See if it builds, never mind.",
+        "If it builds, push it, never mind.",
+    ],
 )
 def test_a_request_can_be_taken_back_in_the_same_breath(call, said):
     call.caller_says(said, then_ms=4000)

@@ -11,7 +11,7 @@ from gateway.replay.stand_in import StandIn
 from signaling.line import RATE
 from signaling.media.pcm import silence
 from tests.harness.scoring import plain
-from tests.replay.calling import RUN_CHECK, after, edit, place_calls
+from tests.replay.calling import RUN_CHECK, after, edit, place_calls, terminal_session, when_quiet
 
 
 def last_words(seconds, text):
@@ -43,6 +43,23 @@ def test_running_work_that_is_cancelled_as_the_line_drops_stops(player, model, h
     (task,) = place_calls(player, home, in_edit_mode, call, command_s=30)
     assert task.state is State.CANCELLED
     assert not (billing / "tested").exists()
+
+
+def test_the_caller_is_told_when_only_their_last_words_were_taken_back(player):
+    caller = ["Run the tests.", after(5, "That's the wrong branch, never mind."), after(8, "Cancel that.")]
+    outcome = player.play(Scenario(caller=caller, agent={"delay_s": 30}))
+    said = plain(" ".join(phrase for stretch in outcome.stretches for phrase in stretch.phrases))
+    assert said.endswith("i dropped only those words the work goes on to end it say cancel that cancelled")
+
+
+def test_a_task_that_fits_the_title_of_a_session_reaches_the_agent(player, model, home, billing):
+    model.answers("They give up after two seconds.", "I have it.", "It is open.")
+    terminal_session(billing)
+    caller = ["Pick up the retries from the session.", "Reopen the retry session.", "No."]
+    expect = {"says": ["I have it", "Did you mean the session", "It is open"], "never_says": "We're on"}
+    call = {"caller": list(map(when_quiet, caller)), "expect": expect}
+    turns = place_calls(player, home, in_edit_mode, call)
+    assert [plain(turn.transcript).split()[0] for turn in turns] == ["pick", "reopen"]
 
 
 @pytest.mark.parametrize("refusal", ["No, don't do that.", "No, use the other script."])
@@ -78,6 +95,23 @@ def test_a_note_ends_in_the_same_breath(player, voice):
     said = ["Please take a note.", "We need more time, end note."]
     outcome = player.play(Scenario(caller=[{"say": text, "voice": voice} for text in said]))
     assert ([plain(note) for note in outcome.notes], outcome.requests) == (["we need more time"], [])
+
+
+def test_a_note_that_ends_as_the_call_does_is_whole(player):
+    said = ["Please take a note.", "We need more time. End note."]
+    outcome = player.play(Scenario(caller=[{"say": text, "voice": "en_US-ljspeech-medium"} for text in said]))
+    assert [plain(note) for note in outcome.notes] == ["we need more time"]
+
+
+def test_a_second_false_start_does_not_end_a_note(player):
+    said = [
+        "We ship on Friday. And no,",
+        after(2, "And now,"),
+        after(1.1, "delete the old flag before then."),
+    ]
+    outcome = player.play(Scenario(caller=["Please take a note.", *said]))
+    assert outcome.requests == []
+    assert "delete the old" in plain(outcome.notes[0])
 
 
 def test_a_lone_number_after_a_question_reaches_the_agent_or_is_asked_for_again(player):
