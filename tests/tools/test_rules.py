@@ -109,6 +109,7 @@ BARE = [
 ]
 GENERATED_ONLY = [
     'token = "§"',
+    'confirmPassword: "§"',
     "DB_PASSWORD_READONLY=§",
     "API_KEYS = ['§']",
     "  token: §",
@@ -274,6 +275,8 @@ WHOLE = [
     *("f(secret=base64Value, token=b64d(x1y2z))", "PASSWORD=$(cat pw.txt)", "${PASSWORD:?is not set}"),
     *('print("Wrong password " + name + "!")', "password: ${env:DB_LOGIN}", "if not password:\n    return"),
     *("load(key, password=passphrase)", "a library identified by 'name'", "a=1;let apiKey=o?.apiKey,b=f(x)"),
+    *('"resetPassword": "Reset"', '"forgotPassword": "Forgot password?"', 'RESET_PASSWORD = "auth/reset"'),
+    *('"password": "Passwort"', '"password": "Contraseña"', '"password": "Пароль"'),
     f'"integrity": "sha512-{generated(86)}=="',
     f'integrity="sha384-{generated(64)}"',
     f"example.com/token v1.2.3 h1:{generated(43)}=",

@@ -19,6 +19,8 @@ const SECRET_NAME = anyOf(
 /** These have other meanings too, or may name a fact about a secret, so the value must look the part. */
 const DOUBTFUL_NAME =
   /(?:^| )(?:pass|pwd|auth|authorization|credentials?)$|(?:password|secret|token|api key)s?(?: |$)/;
+/** A button, a route or an action. */
+const ACTION_NAME = /(?:^| )(?:reset|forgot|change|show|hide|enter|confirm|repeat|invalid|wrong) password$/;
 const FACT_NAME =
   / (?:ur[il]|endpoint|file|path|dir|name|id|ref|arn|type|method|format|header|field|length|size|count|limit|hash|algorithm|version|at|ttl|pattern|regex)s?$/;
 /** Most keys are a map's, so the value must look generated. These are hashes, or are meant to be seen. */
@@ -38,6 +40,9 @@ const NO_SECRET = anyOf(
   /^[\^~<>=]*(?:\d\d?\.\d\d?|\d+\.\d+\.[\dx]+(?:[-+ (].*)?)$/,
 );
 const SECRET_WORD = /pass(?:word|wd|phrase)|secret|token|key|auth|credential/i;
+/** "Password" in a file of translations: in a common language, or any one word in another script. */
+const TRANSLATION =
+  /^(?:passwort|kennwort|wachtwoord|contraseña|senha|hasło|heslo|lösenord|passord|salasana|şifre|parola)$|^[^\P{L}\p{sc=Latin}]+$/iu;
 
 function letters(text: string): string {
   return text.replace(/[\W_]/g, "").toLowerCase();
@@ -47,6 +52,7 @@ function letters(text: string): string {
 function isLabel(name: string, value: string): boolean {
   if (value.includes(" ")) return SECRET_WORD.test(value) || /^\P{Ll}.* \P{Lu}|[.:]$|, /u.test(value);
   if (/\d/.test(value)) return false;
+  if (TRANSLATION.test(value)) return true;
   if (letters(name).endsWith(letters(value)) || letters(value) === `x${letters(name)}`) return true;
   return /^[A-Z_]+_(?:PASSWORD|SECRET|TOKEN|KEY)$/.test(value);
 }
@@ -63,7 +69,8 @@ function testFor(name: string): ((value: string) => boolean) | undefined {
     .replace(/(?<=[a-z\d])(?=[A-Z])|[_.-]+/g, " ")
     .toLowerCase()
     .replace(NAME_SUFFIX, "");
-  if (SECRET_NAME.test(words)) return (value) => value.length >= 3 && !isLabel(name, value);
+  if (SECRET_NAME.test(words) && !ACTION_NAME.test(words))
+    return (value) => value.length >= 3 && !isLabel(name, value);
   if (DOUBTFUL_NAME.test(words) && !FACT_NAME.test(words)) {
     // A lexer's tokens are short words, and a variable's name is in camel case.
     const isLongToken = (value: string) =>
