@@ -59,7 +59,7 @@ class Call:
         self._listener, self._stopwatch = Listener(models.silero), Stopwatch()
         self._reader = Reader(models, self._listener.excerpt, lambda: self.floor.takes_a_note)
         self.mouth = Mouth(chat, models, self._stopwatch, self._tell)
-        self._directory = Directory(office, self.mouth, self._tell, self.move)
+        self._directory = Directory(office, self.mouth, self._tell, self.move, self._ask_agent)
         self._approver = Approver(self.mouth, self._tell)
         self._operator = Operator(self, office, self.mouth, self._directory, self._approver)
         self._requests = Requests(self.mouth, self._operator)
@@ -102,7 +102,7 @@ class Call:
         where = f"the session {reports.titled(origin.title)}, in " if origin else ""
         self.mouth.say(f"We're on {where}{say_name(chat.name)}.")
 
-    def ask_agent(self, text: str) -> None:
+    def _ask_agent(self, text: str) -> None:
         """For words that were taken for a command, and turned out to be none."""
         self._requests.ask(text, draft=False)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from gateway.agents.sessions import Session, last_reply
 from gateway.call import reports
@@ -11,7 +12,7 @@ from gateway.call.reply import Spoken
 from gateway.chats.chat import Chat
 from gateway.chats.store import Origin
 from gateway.floor.commands import Command, Order
-from gateway.floor.events import Event, LookedUp, YesOrNoAsked
+from gateway.floor.events import Event, LookedUp, Offered, YesOrNoAsked
 from gateway.floor.sentences import words
 from gateway.speech.ear import say_name
 from gateway.speech.vocabulary import sounds_like
@@ -24,9 +25,15 @@ _LATEST = ("last", "latest", "most recent")
 
 class Directory:
     def __init__(
-        self, office: Office, mouth: Mouth, tell: Callable[[Event], None], move: Callable[[Chat], None]
+        self,
+        office: Office,
+        mouth: Mouth,
+        tell: Callable[[Event], None],
+        move: Callable[[Chat], None],
+        ask_agent: Callable[[str], None],
     ) -> None:
         self._office, self._mouth, self._tell, self._move = office, mouth, tell, move
+        self._ask_agent = ask_agent
         self.projects: list[str] = []
         # The session that fits some words, from when they were looked up until they are obeyed.
         self._found: dict[str, Session] = {}
@@ -75,13 +82,13 @@ class Directory:
         finally:
             self._tell(LookedUp(order, found))
 
-    def switch(self, spoken: str, if_none: Callable[[], None]) -> None:
+    def switch(self, spoken: str, said: str) -> None:
         found = self._candidates(spoken)
         (best, likeness), runner_up = found[0] if found else ("", 0), found[1][1] if found[1:] else 0
         if likeness >= _SURE and likeness - runner_up >= _CLEAR_LEAD:
             self._open(best)
         else:
-            self._offer([name for name, _ in found[:_OFFERS]], if_none)
+            self._offer([(say_name(name), partial(self._open, name)) for name, _ in found[:_OFFERS]], said)
 
     async def say_running(self) -> None:
         sessions = self._office.sessions
@@ -92,7 +99,7 @@ class Directory:
         session = self._found.pop(spoken)
         self._say(reports.gist(session, await asyncio.to_thread(last_reply, session)))
 
-    def resume(self, spoken: str, said: str, if_not: Callable[[], None]) -> None:
+    def resume(self, spoken: str, said: str) -> None:
         """Programs have sessions too: "reopen the database session" may be a task, whatever title it fits."""
         session = self._found.pop(spoken)
 
@@ -103,7 +110,7 @@ class Directory:
         if "about" in words(said) or spoken in _LATEST or likeness >= _SURE:
             move()
         else:
-            self.ask(f"Did you mean the session {reports.titled(session.title)}?", move, if_not)
+            self._offer([(f"the session {reports.titled(session.title)}", move)], said)
 
     async def catch_up(self, asked: bool) -> None:
         """Unless the caller has `asked`, it is only offered."""
@@ -127,12 +134,14 @@ class Directory:
         ranked = sounds_like(spoken.removeprefix("the "), self.projects)
         return [(name, likeness) for name, likeness in ranked if likeness >= _PERHAPS]
 
-    def _offer(self, names: Sequence[str], if_none: Callable[[], None]) -> None:
-        if names:
-            question = f"Did you mean {say_name(names[0])}?"
-            self.ask(question, lambda: self._open(names[0]), lambda: self._offer(names[1:], if_none))
+    def _offer(self, places: Sequence[tuple[str, Callable[[], None]]], said: str) -> None:
+        """Each has a name and a way there. Unless one is taken, what was `said` is for the agent."""
+        if places:
+            (name, go), *others = places
+            self.ask(f"Did you mean {name}?", go, lambda: self._offer(others, said))
+            self._tell(Offered(said))
         else:
-            if_none()
+            self._ask_agent(said)
 
     def _open(self, name: str) -> None:
         if chat := self._office.chats.for_project(name):

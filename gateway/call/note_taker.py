@@ -11,12 +11,15 @@ from gateway.errors import SpokenError
 from gateway.floor.actions import Dictated
 from gateway.floor.events import Event, YesOrNoAsked
 
+STILL_NOTING = "I'm still taking your note."
+
 
 class NoteTaker:
     def __init__(self, mouth: Mouth, tasks: asyncio.TaskGroup, tell: Callable[[Event], None]) -> None:
         self._mouth, self._tasks, self._tell = mouth, tasks, tell
         # The note so far. It is stored as unfinished words, so that a crash loses none.
         self._turn: Turn | None = None
+        self._asked = False
 
     def take(self, note: Dictated) -> None:
         mouth, chat, turn = self._mouth, self._mouth.chat, self._turn
@@ -27,6 +30,10 @@ class NoteTaker:
                 mouth.say("Go ahead.", repeatable=False)
         if note.may_be_over:
             mouth.say("Was that end note, yes or no?", lambda: self._tell(YesOrNoAsked()), repeatable=False)
+        elif self._asked and note.state == "open":
+            # The caller may believe that the note is over, and have said a request into it.
+            mouth.say(STILL_NOTING, repeatable=False)
+        self._asked = note.may_be_over
         turn = turn or Turn(chat.id, "", State.UNFINISHED)
         self._turn = turn if note.state == "open" else None
         mouth.hold_replies(note.state == "open")

@@ -8,6 +8,7 @@ from gateway.call import reports
 from gateway.call.approver import DECISIONS, Approver
 from gateway.call.directory import Directory
 from gateway.call.mouth import Mouth
+from gateway.call.note_taker import STILL_NOTING
 from gateway.call.office import Office
 from gateway.chats.callbacks import request_call_back
 from gateway.chats.chat import Chat
@@ -31,7 +32,6 @@ class Controls(Protocol):
 
     def end(self, goodbye: str, reason: EndReason) -> None: ...
     def move(self, chat: Chat) -> None: ...
-    def ask_agent(self, text: str) -> None: ...
     def later(self, work: Coroutine[Any, Any, None]) -> None: ...
 
 
@@ -89,7 +89,7 @@ class Operator:
             case Command.PROJECTS:
                 later(self._list_projects())
             case Command.SWITCH:
-                directory.switch(about, if_none=lambda: self._call.ask_agent(action.said))
+                directory.switch(about, action.said)
             case Command.SWITCH_BACK if previous := self._office.chats.get(self.previous or ""):
                 self._call.move(previous)
             case Command.SWITCH_BACK:
@@ -107,7 +107,7 @@ class Operator:
             case Command.SESSION_SAID:
                 later(directory.say_last_reply(about))
             case Command.RESUME:
-                directory.resume(about, action.said, if_not=lambda: self._call.ask_agent(action.said))
+                directory.resume(about, action.said)
             case Command.CATCH_UP:
                 later(directory.catch_up(asked=True))
             case Command.EDIT_MODE if chat.settings.edit_mode:
@@ -126,7 +126,7 @@ class Operator:
                 "I'll hang up in half a minute. Are you still there?", lambda: None, lambda: None
             )
         elif cue.kind == "still_noting":
-            self._mouth.say("I'm still taking your note. Say end note to finish.", repeatable=False)
+            self._mouth.say(f"{STILL_NOTING} Say end note to finish.", repeatable=False)
         elif cue.kind != "progress":
             self._mouth.cue(cues.TAKEN if cue.kind == "taken" else cues.PULSE)
         elif self._mouth.chat.settings.cue_volume:

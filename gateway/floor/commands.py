@@ -77,6 +77,11 @@ _NEW_PHRASE = r"\b(the|an?|my|our|your|their|its|this|that|each|every|from|of|fo
 _SESSION = f"(the |my |that )?(?P<about>((?!{_NEW_PHRASE}).)+) session(s|'s)?"
 _ABOUT = "(the |my |that )?(one|session) (about|on|for|with|in|from) (?P<about>.+)"
 _TO = f"{_YOU}(let's )?(switch|switched|change|move|go)( over| back)? (to|two|too)"
+# Whisper hears "that" as "back".
+_CANCEL = (
+    "(cancell?|scratch|abort|forget)( (that|back|it|this)( task| request)?| the (task|request|work))"
+    "|cancell?|abort|never ?mind( that)?|stop (working|(the|that|this) (task|work))"
+)
 
 # The whole utterance must be one of these, so "stop the retry loop" is for the agent. The first one wins.
 _WORDINGS = [
@@ -85,12 +90,7 @@ _WORDINGS = [
         Command.HOLD,
         "hold on( a (sec|second|moment|minute))?|(put me on|please) hold|stop listening|stand ?by",
     ),
-    (
-        Command.CANCEL,
-        # Whisper hears "that" as "back".
-        "(cancell?|scratch|abort|forget)( (that|back|it|this)( task| request)?| the (task|request|work))"
-        "|cancell?|abort|never ?mind( that)?|stop (working|(the|that|this) (task|work))",
-    ),
+    (Command.CANCEL, _CANCEL),
     (
         Command.STOP,
         "stop( it| that| there| talking)?|(wait|hang on)( a (sec|second|moment|minute))?|no|nope|wrong"
@@ -229,6 +229,17 @@ def answer_in(text: str) -> Order | None:
 
 def ends_by_taking_back(text: str) -> bool:
     return bool(_ENDS_TAKEN_BACK.search(text)) and not _ENDS_ON_A_CONDITION.search(text)
+
+
+@_remembered
+def split_after_a_cancel(text: str) -> tuple[str, str]:
+    """The words up to the last that could cancel something, and the rest. Without any, all are the first."""
+    end = max((match.end() for match in re.finditer(rf"\b({_CANCEL})\b", text, re.IGNORECASE)), default=None)
+    return (text[:end], text[end:]) if end else (text, "")
+
+
+def is_padding(text: str) -> bool:
+    return _PADDING.issuperset(words(text.lower().replace("thank you", "thanks")))
 
 
 def steering_in(text: str) -> str | None:

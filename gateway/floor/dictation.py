@@ -30,8 +30,11 @@ ENDING_PROMPT = "Take a note. Buy milk. End note."
 _NOTE_PAUSE_MS = 1500
 # A yes, or an "end note" that only a second reading found, may open a sentence: it must outlast a pause.
 _UNSURE_END_MS = 2400
-# Not "okay" or "right", with which the note may well go on. In noise, Whisper writes "yes" as "S".
-_YES, _NO = re.compile("(yes|s|yeah|yep)( yes| please| it was)*"), re.compile("no|nope|know|(no )?not yet")
+# Not "okay" or "right", with which the note may well go on. In noise, Whisper writes "S" and "now".
+_YES, _NO = (
+    re.compile("(yes|s|yeah|yep)( yes| please| it was| (end|and) ?note)*"),
+    re.compile("no|nope|now|know|(no )?not yet"),
+)
 _CANCELS = ("cancel note", "cancel the note", "cancel that note")
 
 
@@ -81,16 +84,16 @@ class Dictation:
         `asked` is whether the question about its end has been played. Until then, nothing is an answer.
         """
         spoken, text = " ".join(words(said.text)), f"{self.text} {said.text}".strip()
-        answers = asked and self.may_be_over
         if spoken in _CANCELS:
             return Dictated(self.text, "cancelled"), _NOTE_PAUSE_MS
-        if answers and _YES.fullmatch(spoken) and not said.unsure:
+        if asked and _YES.fullmatch(spoken) and not said.unsure:
             return Dictated(_before(_MAY_CLOSE, self._doubted), "ended"), _UNSURE_END_MS
-        if answers and _NO.fullmatch(spoken):
+        if asked and _NO.fullmatch(spoken):
             return Dictated(self.text, "open"), _NOTE_PAUSE_MS
         if _is_a_clear_end(said):
             rest, agreed = _before(_CLOSES, said.text), _CLOSES.search(said.first_reading or said.text)
-            whole = _before(_MAY_CLOSE, self._doubted) if answers and not rest else f"{self.text} {rest}"
+            confirms = self._leaves_the_doubt(said.text) and (asked or rest)
+            whole = _before(_MAY_CLOSE, self._doubted) if confirms else f"{self.text} {rest}"
             return Dictated(whole.strip(), "ended"), CAREFUL_MS if agreed else _UNSURE_END_MS
         may_be_over = self._leaves_the_doubt(said.text) or bool(spoken and _MAY_CLOSE.search(text))
         return Dictated(text, "open", may_be_over), _NOTE_PAUSE_MS if text else CAREFUL_MS

@@ -14,6 +14,11 @@ def may_be_echo(sound_likeness: float) -> bool:
     return any(sound_likeness >= sound for sound, _ in _ENOUGH)
 
 
+def is_surely_echo(sound_likeness: float) -> bool:
+    """Whatever its words."""
+    return any(sound_likeness >= sound and not spelt for sound, spelt in _ENOUGH)
+
+
 def is_echo(text: str, played: str, sound_likeness: float) -> bool:
     spelling = partial_ratio(f" {' '.join(words(text))} ", f" {' '.join(words(played))} ")
     return any(sound_likeness >= sound and spelling >= spelt for sound, spelt in _ENOUGH)

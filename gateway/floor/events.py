@@ -117,6 +117,13 @@ class YesOrNoAsked:
 
 
 @dataclass(frozen=True)
+class Offered:
+    """The caller is being asked whether these words of theirs named a project or a session."""
+
+    said: str
+
+
+@dataclass(frozen=True)
 class PatienceSet:
     patience: float
 
@@ -143,6 +150,7 @@ Event = (
     | ApprovalWanted
     | Described
     | YesOrNoAsked
+    | Offered
     | PatienceSet
     | HungUp
 )

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from gateway.floor import actions, events
 from gateway.floor.actions import Action, KeepUnfinished, Obey
-from gateway.floor.commands import NAMING, Command, Order
+from gateway.floor.commands import NAMING, Command, Order, order_in
 from gateway.floor.dictation import Dictation, opening_of
 from gateway.floor.drafts import Drafts
-from gateway.floor.echoes import is_echo, may_be_echo
+from gateway.floor.echoes import is_echo, is_surely_echo, may_be_echo
 from gateway.floor.events import Event
 from gateway.floor.manners import Manners
 from gateway.floor.meaning import (
@@ -92,7 +92,8 @@ class Floor:
                 yield from self._guess(now_ms, utterance, utterance.text_with(span, guess))
             case events.Transcribed(span, text, likeness, first, unsure) if utterance:
                 if text and is_echo(text, voice.recent, likeness):
-                    utterance.transcribed(span, "")
+                    # "Wait" can sound like the end of "now or wait?". It is no turn, but is asked for again.
+                    utterance.transcribed(span, "", unsure=not is_surely_echo(likeness))
                     yield actions.IgnoreEcho()
                 else:
                     utterance.transcribed(
@@ -100,6 +101,8 @@ class Floor:
                     )
             case events.LookedUp(order, found) if utterance:
                 utterance.found[order] = found
+            case events.Offered(said):
+                self._meaning.may_lead_in(said, now_ms + self._timing.offer_ms)
             case events.TranscriptionFailed(span) if utterance:
                 utterance.transcribed(span, "")
                 utterance.incomplete = True
@@ -183,7 +186,10 @@ class Floor:
         if opening is not None:
             yield from self._dictate(now_ms, utterance, paused_ms, replace(said, text=opening))
             return
-        order = self._meaning.of(said)
+        take_back = self._meaning.take_back_before_more(said, self._hung_up and utterance.incomplete)
+        order = take_back.then if take_back else self._meaning.of(said)
+        if utterance.incomplete and not self._hung_up:
+            take_back = None
         if order and utterance.incomplete and not (self._hung_up and order.command in OUTLIVES_THE_LINE):
             order = None
         if order and order.command in NAMING:
@@ -192,7 +198,18 @@ class Floor:
                 yield actions.LookUp(order)
             if utterance.found[order] is None:
                 return
-            order = order if utterance.found[order] else None
+            if not utterance.found[order]:
+                order = take_back = None
+        if take_back:
+            if self._hung_up or now_ms - paused_ms >= CAREFUL_MS:
+                self._close(paused_ms)
+                own_words = said.text if take_back.with_its_request else ""
+                unasked = f"{utterance.earlier or ''} {own_words}".strip()
+                yield from self._wake(spoken=False)
+                yield from self._obey(now_ms, Order(Command.CANCEL), said.over_reply, said.text, unasked)
+                if order and not self._hung_up:
+                    yield from self._obey(now_ms, order, False, said.text)
+            return
         if order and self._meaning.is_for_the_line(order, said):
             if self._hung_up or now_ms - paused_ms >= obey_after_ms(order):
                 self._close(paused_ms)
@@ -247,13 +264,19 @@ class Floor:
         dictation = self._dictation or Dictation()
         if utterance.incomplete and not self._hung_up:
             said = replace(said, text=f"[not understood] {said.text}".strip())
-        note, wait_ms = dictation.with_more(said, self._questions.awaits_yes_or_no(said.onset_ms))
+        asked = dictation.may_be_over and self._questions.awaits_yes_or_no(said.onset_ms)
+        note, wait_ms = dictation.with_more(said, asked)
         if self._hung_up and utterance.incomplete:
             # It was the line that ended the sentence there.
             note = replace(note, may_be_over=False)
         if now_ms - paused_ms < wait_ms and not self._hung_up and not dictation.closed:
             return
         self._close(paused_ms)
+        if asked and not said.unsure and order_in(said.text) == Order(Command.HANG_UP):
+            # The end of the call settles the note, and no dictation can follow it.
+            if not self._hung_up:
+                yield from self._obey(now_ms, Order(Command.HANG_UP), said.over_reply, said.text)
+            return
         lost_answer = dictation.may_be_over and self._meaning.is_a_lost_answer(said)
         if words(said.text) or lost_answer or not self._dictation:
             if lost_answer:

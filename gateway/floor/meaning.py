@@ -1,8 +1,16 @@
 """Whether some words are a command, which depends on what has just been said."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from gateway.floor.commands import Command, Order, ends_by_taking_back, has_a_refusal, order_in
+from gateway.floor.commands import (
+    Command,
+    Order,
+    ends_by_taking_back,
+    has_a_refusal,
+    is_padding,
+    order_in,
+    split_after_a_cancel,
+)
 from gateway.floor.questions import Questions
 from gateway.floor.sentences import Kind, kind_of, sentences, words
 from gateway.floor.voice import OwnVoice
@@ -37,6 +45,10 @@ _ENDS_A_REQUEST = {
     Command.HOLD,
     Command.HANG_UP,
 }
+# "Never mind, keep going" wants the work to go on.
+_NEEDS_THE_WORK = {Command.GO_ON, Command.CALL_BACK}
+# After a take-back, these only say it again.
+_ADDS_NOTHING = {Command.CANCEL, Command.STOP, Command.BACKCHANNEL}
 _HALTING_WORDS = {"wait", "stop", "cancel", "abort"}
 # These only ever do less, so they are obeyed however unsure the words are.
 _SAFE_IF_MISHEARD = {Command.STOP, Command.CANCEL, Command.REPEAT}
@@ -62,6 +74,15 @@ class Said:
     unsure: bool = False
     # The last few words came after a pause.
     has_an_afterthought: bool = False
+
+
+@dataclass(frozen=True)
+class TakeBack:
+    """One that more words follow, as in "Never mind, hang up"."""
+
+    # Whether the request that it takes back is in the same utterance.
+    with_its_request: bool
+    then: Order | None
 
 
 def obey_after_ms(order: Order) -> int:
@@ -114,6 +135,22 @@ class Meaning:
                 return order
         return Order(Command.CANCEL) if ends_by_taking_back(said.text) else None
 
+    def take_back_before_more(self, said: Said, cut_off: bool) -> TakeBack | None:
+        """Only a command or a courtesy may follow it, or a clause that the end of the line has `cut_off`."""
+        first, rest = split_after_a_cancel(said.text)
+        if not words(rest) or order_in(said.text):
+            return None
+        then, opening = order_in(rest), replace(said, text=first)
+        fits = (
+            then.command not in _NEEDS_THE_WORK if then else is_padding(rest) or (cut_off and rest[0] != " ")
+        )
+        alone = self.of(opening) == Order(Command.CANCEL)
+        if not fits or not (alone or self.taken_back_within(opening) == Order(Command.CANCEL)):
+            return None
+        if then and (then.command in _ADDS_NOTHING or (said.unsure and then.command is Command.HANG_UP)):
+            then = None
+        return TakeBack(not alone, then)
+
     def is_a_lost_answer(self, said: Said) -> bool:
         """Whether a voice gave no words at a time when an answer would have come."""
         lost = said.unsure and not (words(said.text) or said.over_reply or said.goes_on)
@@ -135,10 +172,14 @@ class Meaning:
         return 0 < len(spoken) <= most and spoken[0].isalpha() and asks_nothing
 
     def obeyed(self, order: Order, until_ms: int) -> None:
-        self._lead_in, self._lead_in_until_ms = _OPENS_SENTENCES.get(order.command, ""), until_ms
+        if order.command not in (Command.UNCLEAR, Command.REPEAT, Command.REPEATED):
+            self.may_lead_in(_OPENS_SENTENCES.get(order.command, ""), until_ms)
+
+    def may_lead_in(self, text: str, until_ms: int) -> None:
+        self._lead_in, self._lead_in_until_ms = text, until_ms
 
     def lead_in(self, onset_ms: int) -> str:
-        """The word that was taken for a command, where it turns out to have opened this sentence."""
+        """What was taken for a command, where it turns out to have opened this request."""
         lead_in, self._lead_in = self._lead_in, ""
         return lead_in if onset_ms < self._lead_in_until_ms else ""
 

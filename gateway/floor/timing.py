@@ -17,6 +17,8 @@ class Timing:
     draft_lead_ms: int = 500
     # Speech that starts within this long of the last word belongs to the same turn.
     reopen_ms: int = 2200
+    # A request within this long of an unanswered "Did you mean...?" goes with the words that raised it.
+    offer_ms: int = 30_000
     # Words after a pause this long, that last no longer than that, are an afterthought: "... cancel that."
     sentence_pause_ms: int = 300
     afterthought_ms: int = 2000

@@ -143,8 +143,16 @@ def test_a_voice_that_gave_no_words_is_asked_for_again_but_not_for_ever(call):
     assert (call.orders, call.turns) == (["UNCLEAR", "UNCLEAR"], ["Wait."])
 
 
+@pytest.mark.parametrize(("likeness", "orders"), [(0.3, ["UNCLEAR"]), (0.6, [])])
+def test_so_is_an_answer_that_may_have_been_the_echo_of_the_question(call, likeness, orders):
+    agent_asks(call, "Should I deploy now or wait?")
+    call.likeness = likeness
+    call.caller_says("Wait.", then_ms=4000)
+    assert (call.orders, call.requests) == (orders, [])
+
+
 @pytest.mark.parametrize("asked", [YesOrNoAsked(), Described("one")])
-def test_so_is_an_answer_to_the_gateway(call, asked):
+def test_so_is_a_lost_answer_to_the_gateway(call, asked):
     call.tell(ApprovalWanted("one"))
     gateway_says(call, "Shall I?", asked)
     call.unsure = True

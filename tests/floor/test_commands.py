@@ -62,6 +62,9 @@ def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, or
         "What did the debug session say?",
         "Why does it hang up?",
         "Resume the download.",
+        "Never mind the tests, status codes first.",
+        "Never mind, keep going.",
+        "Cancel the deploy, thanks.",
         "Take a note of what changed.",
         "Take a note of that in the notes.",
         "Take a note of what works now and not",
@@ -306,12 +309,22 @@ def test_words_that_name_no_session_are_kept_although_the_caller_hangs_up(call, 
         "Delete the notes. Oh no, scratch that.",
         "Push it. Forget it.",
         "See if it builds, never mind.",
+        "Delete the notes, never mind, thank you.",
         "If it builds, push it, never mind.",
     ],
 )
 def test_a_request_can_be_taken_back_in_the_same_breath(call, said):
     call.caller_says(said, then_ms=4000)
     assert (call.requests, call.unfinished, call.orders) == ([], [said], ["CANCEL"])
+
+
+def test_a_take_back_counts_although_the_line_cuts_off_what_follows(call):
+    call.caller_says("Delete the notes.", then_ms=3000)
+    call.caller_begins("Never mind. Hang")
+    call.wait(900)
+    call.tell(HungUp())
+    call.wait(500)
+    assert call.cancelled == ["Delete the notes."]
 
 
 def test_no_wait_takes_back_a_statement_that_was_not_even_a_draft(call):

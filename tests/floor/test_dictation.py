@@ -36,7 +36,10 @@ def test_words_that_sound_like_the_end_are_part_of_a_note_that_goes_on(noting, s
     assert (noting.note, noting.requests) == ((f"{said} delete the old flag.", "ended"), [])
 
 
-@pytest.mark.parametrize("answer", ["Yes.", "Yes, please.", "End note.", Pressed("1"), Pressed("#")])
+@pytest.mark.parametrize(
+    "answer",
+    ["Yes.", "Yes, please.", "Yes, end note.", "Yes and note.", "End note.", Pressed("1"), Pressed("#")],
+)
 @pytest.mark.parametrize("ending", ["And note.", "End of disorder."])
 def test_an_end_that_was_misheard_is_asked_about(noting, ending, answer):
     noting.caller_says(f"Ship it. {ending}", then_ms=1600)
@@ -57,9 +60,17 @@ def test_a_second_yes_does_not_reach_the_agent(noting):
     assert (noting.note, noting.requests) == (("Ship it.", "ended"), [])
 
 
-def test_no_keeps_the_note_open_and_is_not_written_down(noting):
+def test_hang_up_is_obeyed_in_place_of_an_answer(noting):
+    is_asked_about(noting, "Ship it and note.")
+    noting.caller_says("Hang up.", then_ms=2000)
+    noting.tell(HungUp())
+    assert (noting.orders, noting.note) == (["HANG_UP"], ("Ship it", "ended"))
+
+
+@pytest.mark.parametrize("no", ["No.", "Now."])
+def test_no_keeps_the_note_open_and_is_not_written_down(noting, no):
     is_asked_about(noting, "Read the logs and note")
-    for said in ("No.", "Yes."):
+    for said in (no, "Yes."):
         noting.caller_says(said, then_ms=2000)
     assert noting.note == ("Read the logs and note Yes.", "open")
 

@@ -120,7 +120,7 @@ def says_then_hangs_up(call, text, after_ms):
     guess=st.sampled_from(GUESSES[:2]),
     request=st.sampled_from(["Delete mark1.", "Is mark1 needed?", "We no longer need mark1."]),
     pause_ms=st.integers(15, 200).map(lambda frames: frames * 20),
-    words=st.sampled_from(["Never mind.", "Cancel that.", "No, scratch that."]),
+    words=st.sampled_from(["Never mind.", "Cancel that.", "No, scratch that.", "Never mind, thanks, bye."]),
     hang_up_ms=HANG_UPS_MS,
 )
 def test_what_was_taken_back_never_runs(chat, guess, request, pause_ms, words, hang_up_ms):
@@ -134,6 +134,34 @@ def test_what_was_taken_back_never_runs(chat, guess, request, pause_ms, words, h
     assert call.turns == call.cancelled == firm
     assert call.draft is None
     assert "mark1" in " ".join(call.turns + call.unfinished)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    chat=st.sampled_from(CHATS),
+    request=st.sampled_from(["Delete mark1.", "We no longer need mark1."]),
+    pause_ms=st.integers(15, 200).map(lambda frames: frames * 20),
+    words=st.sampled_from(["Never mind.", "Oh, never mind,", "Cancel that."]),
+    gap_ms=st.sampled_from([0, 200, 600, 1200]),
+    then=st.sampled_from(
+        [
+            ("Hang up.", "HANG_UP"),
+            ("thanks, bye.", "HANG_UP"),
+            ("Hold on.", "HOLD"),
+            ("Switch to billing.", "SWITCH billing"),
+        ]
+    ),
+)
+def test_a_command_after_a_take_back_is_obeyed_after_it(chat, request, pause_ms, words, gap_ms, then):
+    call, (command, order) = Stage(), then
+    call.tell(chat)
+    call.caller_says(request, then_ms=pause_ms)
+    firm = list(call.turns)
+    if gap_ms:
+        call.caller_says(words, then_ms=gap_ms)
+    call.caller_says(command if gap_ms else f"{words} {command}", then_ms=5000)
+    assert call.turns == call.cancelled == firm
+    assert (call.orders, call.draft) == (["CANCEL", order], None)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -45,6 +45,28 @@ def test_running_work_that_is_cancelled_as_the_line_drops_stops(player, model, h
     assert not (billing / "tested").exists()
 
 
+def test_a_take_back_and_a_hang_up_in_one_utterance_are_both_obeyed(player):
+    caller = ["Delete the old logs.", after(3, "Never mind."), after(0.6, "Hang up.")]
+    agent = {"replies": [{"say": "Deleted.", "side_effect": True, "delay_s": 8}]}
+    outcome = player.play(Scenario(caller=caller, agent=agent))
+    assert (len(outcome.requests), outcome.stretches[-1].phrases) == (1, ["Goodbye."])
+
+
+def test_words_that_raised_an_unanswered_offer_go_with_the_next_request(player):
+    caller = ["Switch to Postgres for this project.", "Use version sixteen."]
+    outcome = player.play(Scenario(caller=caller, settings={"other_projects": ["postgres-tools"]}))
+    (turn,) = outcome.turns
+    assert "for this project use version" in plain(turn.transcript)
+
+
+def test_an_answer_that_ends_as_the_question_did_is_not_met_with_silence(player):
+    caller = ["Check the release branch.", {"say": "Wait.", "voice": "en_US-john-medium"}]
+    outcome = player.play(
+        Scenario(caller=caller, agent={"replies": ["Should I deploy now or wait?", "Noted."]})
+    )
+    assert outcome.stretches[-1].phrases[-1] in ("Noted.", "Please say it again.")
+
+
 def test_the_caller_is_told_when_only_their_last_words_were_taken_back(player):
     caller = ["Run the tests.", after(5, "That's the wrong branch, never mind."), after(8, "Cancel that.")]
     outcome = player.play(Scenario(caller=caller, agent={"delay_s": 30}))
