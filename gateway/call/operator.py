@@ -100,6 +100,10 @@ class Operator:
                 self._say(reports.HELP)
             case Command.HANG_UP:
                 self.say_goodbye("hung_up")
+            case Command.PERHAPS_HANG_UP:
+                directory.ask(
+                    "Shall I hang up?", lambda: self.say_goodbye("hung_up"), lambda: self._ask_again("")
+                )
             case Command.CALL_BACK:
                 self.promise_call_back()
             case Command.SESSIONS:

@@ -41,10 +41,12 @@ class Command(Enum):
     YES = auto()
     NO = auto()
     # These have no wording: an approval before its description had ended, an answer given twice, words too
-    # unsure to act on, and the end of a hold, by other words or by the name alone.
+    # unsure to act on, a goodbye that may have been an answer, and the end of a hold, by other words or by
+    # the name alone.
     TOO_SOON = auto()
     REPEATED = auto()
     UNCLEAR = auto()
+    PERHAPS_HANG_UP = auto()
     WAKE = auto()
     CALLED = auto()
 

@@ -17,6 +17,7 @@ from gateway.floor.meaning import (
     OUTLIVES_THE_LINE,
     Meaning,
     Said,
+    TakeBack,
     obey_after_ms,
 )
 from gateway.floor.name import Attention
@@ -203,10 +204,7 @@ class Floor:
         if take_back:
             if self._hung_up or now_ms - paused_ms >= CAREFUL_MS:
                 self._close(paused_ms)
-                own_words = said.text if take_back.with_its_request else ""
-                unasked = f"{utterance.earlier or ''} {own_words}".strip()
-                yield from self._wake(spoken=False)
-                yield from self._obey(now_ms, Order(Command.CANCEL), said.over_reply, said.text, unasked)
+                yield from self._take_back(now_ms, take_back, said, utterance.earlier or "")
                 if order and not self._hung_up:
                     yield from self._obey(now_ms, order, False, said.text)
             return
@@ -218,6 +216,15 @@ class Floor:
                     yield from self._obey(now_ms, order, said.over_reply, said.text, utterance.earlier)
             return
         yield from self._judge_request(now_ms, utterance, paused_ms, said, order, named=request is not None)
+
+    def _take_back(self, now_ms: int, take_back: TakeBack, said: Said, earlier: str) -> Iterator[Action]:
+        """Whatever was said besides the command is kept, and never run."""
+        joins_earlier = take_back.with_its_request and not self._drafts.open
+        unasked = f"{earlier} {said.text}".strip() if joins_earlier else earlier
+        yield from self._wake(spoken=False)
+        yield from self._obey(now_ms, Order(Command.CANCEL), said.over_reply, said.text, unasked)
+        if (take_back.with_its_request or take_back.is_cut_off) and not joins_earlier:
+            yield KeepUnfinished(said.text)
 
     def _said(self, utterance: Utterance, text: str) -> Said:
         return Said(

@@ -83,6 +83,8 @@ class TakeBack:
     # Whether the request that it takes back is in the same utterance.
     with_its_request: bool
     then: Order | None
+    # Whether what follows it is the start of something else, which the end of the line cut off.
+    is_cut_off: bool
 
 
 def obey_after_ms(order: Order) -> int:
@@ -119,7 +121,12 @@ class Meaning:
         in_doubt = order.command is Command.HANG_UP or (
             self._voice.asked and order.command not in _SAFE_IF_MISHEARD
         )
-        return Order(Command.UNCLEAR, text) if said.unsure and in_doubt else order
+        if said.unsure and in_doubt:
+            return Order(Command.UNCLEAR, text)
+        # Whisper can be sure of a lone word and wrong, and after a question it is likely an answer.
+        if order.command is Command.HANG_UP and self._voice.asked and len(words(text)) == 1:
+            return Order(Command.PERHAPS_HANG_UP)
+        return order
 
     def taken_back_within(self, said: Said) -> Order | None:
         """The command that ends "Delete the notes. Never mind.", where both came as one utterance."""
@@ -141,15 +148,14 @@ class Meaning:
         if not words(rest) or order_in(said.text):
             return None
         then, opening = order_in(rest), replace(said, text=first)
-        fits = (
-            then.command not in _NEEDS_THE_WORK if then else is_padding(rest) or (cut_off and rest[0] != " ")
-        )
+        is_cut_off = cut_off and not then and not is_padding(rest) and rest[0] != " "
+        fits = then.command not in _NEEDS_THE_WORK if then else is_padding(rest) or is_cut_off
         alone = self.of(opening) == Order(Command.CANCEL)
         if not fits or not (alone or self.taken_back_within(opening) == Order(Command.CANCEL)):
             return None
         if then and (then.command in _ADDS_NOTHING or (said.unsure and then.command is Command.HANG_UP)):
             then = None
-        return TakeBack(not alone, then)
+        return TakeBack(not alone, then, is_cut_off)
 
     def is_a_lost_answer(self, said: Said) -> bool:
         """Whether a voice gave no words at a time when an answer would have come."""
@@ -198,9 +204,6 @@ class Meaning:
             # With no work and no voice, there is nothing else that they could stop.
             return offered or not said.while_working or (command is Command.STOP and _says_no(said.text))
         if offered or command in (Command.GO_ON, Command.BACKCHANNEL):
-            return True
-        # "Five" is read as "bye" with full confidence.
-        if words(said.text) == ["bye"] and any(map(self._voice.offered, ("five", "5", "number"))):
             return True
         # Any one word can be a name or a number.
         return len(words(said.text)) == 1 and command is not Command.REPEAT and self._voice.asked_openly

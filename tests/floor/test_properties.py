@@ -6,6 +6,7 @@ And what was taken back never runs.
 import itertools
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -162,6 +163,14 @@ def test_a_command_after_a_take_back_is_obeyed_after_it(chat, request, pause_ms,
     call.caller_says(command if gap_ms else f"{words} {command}", then_ms=5000)
     assert call.turns == call.cancelled == firm
     assert (call.orders, call.draft) == (["CANCEL", order], None)
+
+
+@pytest.mark.parametrize("words", ["Cancel that. What is mark2", "And mark2. Never mind. Hang up."])
+def test_words_beside_a_take_back_are_kept_and_never_run(words):
+    call = Stage()
+    call.caller_says("Delete mark1.", then_ms=900)
+    says_then_hangs_up(call, words, None)
+    assert (call.turns, re.findall(r"mark\d", " ".join(call.unfinished))) == ([], ["mark1", "mark2"])
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

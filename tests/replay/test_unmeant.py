@@ -52,6 +52,16 @@ def test_a_take_back_and_a_hang_up_in_one_utterance_are_both_obeyed(player):
     assert (len(outcome.requests), outcome.stretches[-1].phrases) == (1, ["Goodbye."])
 
 
+@pytest.mark.parametrize(
+    ("answer", "last"), [("Yes, please.", "Goodbye."), ("No, thank you.", "Please say it again.")]
+)
+def test_a_lone_goodbye_after_a_question_is_confirmed(player, answer, last):
+    caller = ["Set up retries.", "Goodbye.", answer]
+    outcome = player.play(Scenario(caller=caller, agent={"replies": ["Is three enough?"]}))
+    assert "Shall I hang up?" in outcome.stretches[-2].phrases
+    assert (len(outcome.requests), outcome.stretches[-1].phrases[-1]) == (1, last)
+
+
 def test_words_that_raised_an_unanswered_offer_go_with_the_next_request(player):
     caller = ["Switch to Postgres for this project.", "Use version sixteen."]
     outcome = player.play(Scenario(caller=caller, settings={"other_projects": ["postgres-tools"]}))

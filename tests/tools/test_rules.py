@@ -239,6 +239,13 @@ def test_no_line_of_a_private_key_is_left():
             assert [line for line in [*body, encoded[60:90]] if line in after] == []
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\n    ", "\\n"])
+def test_a_private_key_is_masked_however_its_lines_were_wrapped(line_end):
+    first, last = (f"-----{mark} RSA PRIVATE" + " KEY-----" for mark in ("BEGIN", "END"))
+    (after,) = masked([line_end.join([first, generated(20), "abcd", "QQ==", last])])
+    assert after.replace(MASK, "").replace(line_end, "") == first + last
+
+
 WHOLE = [
     *("password = request.form['password']", "    password = value", "        self.token = token"),
     *("connect(password=password, token=self.token)", "    password=db_password,", "token = get_token()"),

@@ -17,6 +17,11 @@ const LAST_LINE = new RegExp(
   "dmy",
 );
 const MARKER = new RegExp(`${BEGIN.source}|-----(?:BEGIN|END) `, "g");
+const BREAK = String.raw`(?:\r?\n|(?:\\r)?\\n)[ \t]{0,80}`;
+const WHOLE_BLOCK = new RegExp(
+  String.raw`PRIVATE KEY-----((?:${BREAK}(?!-----)[\w+/=-]+){1,400})${BREAK}-----END `,
+  "dg",
+);
 // PEM's lines, and OpenSSH's.
 const LINE_LENGTHS = [64, 70];
 
@@ -42,7 +47,17 @@ function isEncodedKey(word: string): boolean {
   return at >= 0 && BEGIN.test(Buffer.from(word.slice(at, at + 64), "base64").toString());
 }
 
+/** Every line between a key's first and last, whatever it looks like. */
+function* wholeBlocks(text: string): Generator<Span> {
+  for (const block of text.matchAll(WHOLE_BLOCK)) {
+    const [start] = block.indices?.[1] as Span;
+    for (const line of (block[1] as string).matchAll(/\\[rn]|([\w+/=-]+)/g))
+      if (line[1]) yield [start + line.index, start + line.index + line[1].length];
+  }
+}
+
 export function* privateKeys(text: string): Generator<Span> {
+  yield* wholeBlocks(text);
   let block: "private" | "public" | undefined;
   let lastEnd = 0;
   for (const [index, end] of base64Words(text)) {
