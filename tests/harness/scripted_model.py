@@ -279,6 +279,7 @@ def _openai_events(answer: Answer, prompt: Prompt) -> Iterator[str]:
         yield f"data: {_stream_error(answer, prompt)}"
     elif not answer.drop:
         usage = {"prompt_tokens": prompt.tokens, "completion_tokens": _output_tokens(answer, prompt)}
+        usage["total_tokens"] = sum(usage.values())
         yield event({}, _stop_reason(answer, prompt), usage=usage)
         yield "data: [DONE]"
 
