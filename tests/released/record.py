@@ -112,7 +112,8 @@ def record(name):
         with contextlib.closing(sqlite3.connect(home / "state/orderwire.db")) as db:
             (version,) = db.execute("PRAGMA user_version").fetchone()
             files["orderwire.sql"] = "\n".join([*db.iterdump(), f"PRAGMA user_version = {version};\n"])
-        files["state/token"] = (home / "state/token").read_text()
+        for file in (home / "state/token", *home.glob("state/devices/*")):
+            files[str(file.relative_to(home))] = file.read_text()
         for file in home.glob("state/sessions/*/*"):
             files[str(file.relative_to(home))] = without_prompts(file.read_text())
         for trace in home.glob("state/sessions/*/*.claude-session"):

@@ -35,8 +35,8 @@ def cut_to(now, then):
     return int(now) if type(then) is int and isinstance(now, str) else now
 
 
-def test_every_earlier_version_of_the_database_is_here():
-    assert set(RELEASES) >= set(range(1, len(MIGRATIONS)))
+def test_every_version_of_the_database_is_here():
+    assert set(RELEASES) == set(range(1, len(MIGRATIONS) + 1))
 
 
 @pytest.mark.parametrize("version", sorted(RELEASES))
@@ -64,10 +64,11 @@ def test_a_released_state_folder_opens_whole(version, home, model):
                 assert turn["failed"] or (turn["heard"] or last) in said
                 assert not turn["heard"] or last not in said
 
-        backup = home / f"state/orderwire.db.v{version}.backup"
-        with contextlib.closing(sqlite3.connect(backup)) as copy:
-            assert list(copy.iterdump()) == dump
-        assert b"Which branch" in backup.read_bytes()
+        if version < len(MIGRATIONS):
+            backup = home / f"state/orderwire.db.v{version}.backup"
+            with contextlib.closing(sqlite3.connect(backup)) as copy:
+                assert list(copy.iterdump()) == dump
+            assert b"Which branch" in backup.read_bytes()
         for chat in chats:
             gateway.http.delete(f"/api/chats/{chat['id']}").raise_for_status()
         files = filter(Path.is_file, (home / "state").rglob("*"))
