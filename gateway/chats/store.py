@@ -219,8 +219,8 @@ class Store:
 
     def owed_turns(self, chat_id: str | None = None) -> list[Turn]:
         """Of one chat, or of all. Oldest first."""
-        owed = self._turns("owed_until > 0 AND owed_until > ?", time.time())
-        return sorted((turn for turn in owed if chat_id in (None, turn.chat_id)), key=lambda turn: turn.id)
+        due = "owed_until > 0 AND owed_until > ? AND chat_id = coalesce(?, chat_id)"
+        return sorted(self._turns(due, time.time(), chat_id), key=lambda turn: turn.id)
 
     def sent_as(self, chat_id: str, client_id: str) -> Turn | None:
         found = self._turns("chat_id = ? AND client_id != '' AND client_id = ?", chat_id, client_id)
