@@ -2,13 +2,12 @@
 
 import contextlib
 import os
-import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from tests.harness.disks import with_a_small_disk
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.scripted_model import Answer, ScriptedModel
 from tests.harness.waiting import until
@@ -28,16 +27,7 @@ def model():
 def gateway(tmp_path_factory, model):
     home = tmp_path_factory.mktemp("home")
     (home / "projects").mkdir()
-    mount = [
-        "unshare",
-        "-rm",
-        "sh",
-        "-c",
-        'mount -t tmpfs -o size=1m none "$0" && exec "$@"',
-        home / "projects",
-    ]
-    if not shutil.which("unshare") or subprocess.run([*mount, "true"]).returncode:
-        pytest.skip("needs a mount namespace")
+    mount = with_a_small_disk(home / "projects", "1m")
     model.configure_pi(home / "pi")
     with Gateway(home, [*mount, ORDERWIRE], PI_CODING_AGENT_DIR=str(home / "pi")) as running:
         yield running

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import subprocess
 from pathlib import Path
 
 import psutil
@@ -14,6 +13,7 @@ from gateway.replay.scenario import Scenario
 from gateway.settings import Settings
 from signaling.line import RATE
 from tests.harness.caller import dial, recording
+from tests.harness.disks import with_a_small_disk
 from tests.harness.marks import second_try
 from tests.harness.scoring import plain
 from tests.harness.scripted_model import ScriptedModel
@@ -111,18 +111,9 @@ async def test_failed_transcription_and_a_lost_folder_are_spoken_on_both_entranc
 
 
 @second_try
-async def test_a_full_disk_is_spoken_on_both_entrances(tmp_path, whisper, need):
+async def test_a_full_disk_is_spoken_on_both_entrances(tmp_path, whisper):
     (disk := tmp_path / "disk").mkdir()
-    mount = (
-        need("unshare"),
-        "-rm",
-        "sh",
-        "-c",
-        'mount -t tmpfs -o size=8m none "$0" && exec "$@"',
-        str(disk),
-    )
-    if subprocess.run([*mount, "true"]).returncode:
-        pytest.skip("needs a mount namespace")
+    mount = with_a_small_disk(disk, "8m")
     places = {"VOICE_STATE_DIR": str(disk / "state"), "TMPDIR": str(disk)}
     with ScriptedModel() as model, launch(tmp_path, model, mount, **places) as gateway:
         assert not any("grpc" in part.path for part in psutil.Process(gateway.process.pid).memory_maps())

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.disks import with_a_small_disk
 from tests.harness.scripted_model import Answer, ScriptedModel
 from tests.harness.waiting import until
 from tests.talk.client import Client, launch
@@ -17,11 +18,9 @@ from tests.talk.client import Client, launch
 def small_disk(tmp_path, need):
     """Gives the command that enters its mount namespace, and a file on it as seen from outside."""
     (disk := tmp_path / "disk").mkdir()
-    script = 'mount -t tmpfs -o size=8m none "$0" && echo mounted && exec cat'
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([need("unshare"), "-rm", "sh", "-c", script, disk], **pipes) as holder:
-        if not holder.stdout.readline():
-            pytest.skip("needs a mount namespace")
+    hold = [*with_a_small_disk(disk, "8m"), "sh", "-c", "echo mounted && exec cat"]
+    with subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline()
         enter = (need("nsenter"), "-t", str(holder.pid), "-U", "-m", "--preserve-credentials")
         yield (*enter, f"--wd={tmp_path}"), Path(f"/proc/{holder.pid}/root{disk}/filler")
 
