@@ -54,6 +54,8 @@ def test_a_terminal_session_is_resumed_and_caught_up_with(desk, tab):
     expect(tab.page.locator("#talk-about")).to_have_text("Move the cart")
     expect(tab.button("Catch up")).to_be_hidden()
 
+    # Opening the chat goes back in the history, which would abort a reload that overtook it.
+    tab.until("history.state === null")
     os.utime(session, (time.time(),) * 2)
     tab.page.reload()
     tab.press("Catch up")
