@@ -11,9 +11,9 @@ import numpy as np
 from faster_whisper import decode_audio
 from faster_whisper.vad import VadOptions, get_speech_timestamps
 
-from gateway.floor.commands import order_in
-from gateway.speech.voice import Voice
-from gateway.speech.voice_files import voice_folder
+from gateway.language.en.grammar import order_in
+from gateway.tts.piper.files import voice_folder
+from gateway.tts.piper.model import PiperModel
 from signaling.line import RATE, Pcm
 
 RECORDINGS = Path(__file__).parents[2] / "shared/audio"
@@ -95,7 +95,7 @@ def recorded(*prefixes: str, folder: str = "speech") -> list[Clip]:
 
 
 def synthetic(texts: list[str]) -> list[Clip]:
-    voices = [(name, Voice(voice_folder(name))) for name in ("en_US-ljspeech-medium", "en_GB-cori-high")]
+    voices = [(name, PiperModel(voice_folder(name))) for name in ("en_US-ljspeech-medium", "en_GB-cori-high")]
     return [Clip(text, voice.say(text), name) for text, (name, voice) in zip(texts, itertools.cycle(voices))]
 
 

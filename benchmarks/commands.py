@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.clips import RECORDINGS
-from gateway.floor.actions import BringBack, Dictated, Obey
-from gateway.floor.events import Transcribed
+from gateway.base.settings import Settings
+from gateway.floor.actions import BringBack, Dictated, RunCommand
+from gateway.floor.events import FinalTranscript
 from gateway.replay.outcome import Outcome
 from gateway.replay.player import Player
 from gateway.replay.scenario import Scenario
-from gateway.settings import Settings
 
 TARGET = 0.95
 _VOICES = ("en_US-ljspeech-medium", "en_GB-cori-high", "en_US-john-medium")
@@ -94,7 +94,7 @@ def _obeyed(outcome: Outcome) -> list[str]:
     names = []
     for _, what in outcome.timeline:
         match what:
-            case Obey(order):
+            case RunCommand(order):
                 names.append(order.command.name)
             case BringBack():
                 names.append("GO_ON")
@@ -104,7 +104,7 @@ def _obeyed(outcome: Outcome) -> list[str]:
 
 
 def _transcripts(outcome: Outcome) -> list[str]:
-    return [what.text for _, what in outcome.timeline if isinstance(what, Transcribed)]
+    return [what.text for _, what in outcome.timeline if isinstance(what, FinalTranscript)]
 
 
 def command(case: tuple[int, tuple[tuple[str, str], str]]) -> bool:

@@ -20,12 +20,12 @@ from benchmarks import cases
 from benchmarks.clips import Clip, recorded
 from benchmarks.gap import REPLIES
 from benchmarks.stock import stock_transcript
-from gateway.floor.actions import Obey
-from gateway.floor.events import Transcribed
+from gateway.base.settings import Settings
+from gateway.floor.actions import RunCommand
+from gateway.floor.events import FinalTranscript
 from gateway.replay.outcome import Outcome, Sound
 from gateway.replay.player import Player
 from gateway.replay.scenario import Scenario
-from gateway.settings import Settings
 from signaling.line import RATE, Pcm
 from signaling.media.pcm import silence
 from tests.harness.scoring import plain, word_errors
@@ -65,9 +65,9 @@ def words_of(outcome: Outcome, sound: Sound) -> str:
     during = [
         what for at_ms, what in outcome.timeline if sound.start_ms < at_ms < sound.end_ms + 4 * _SLACK_MS
     ]
-    if (turns := turns_of(outcome, sound)) or not any(isinstance(what, Obey) for what in during):
+    if (turns := turns_of(outcome, sound)) or not any(isinstance(what, RunCommand) for what in during):
         return " ".join(turns)
-    return [what.text for what in during if isinstance(what, Transcribed)][-1]
+    return [what.text for what in during if isinstance(what, FinalTranscript)][-1]
 
 
 def _one_turn(outcome: Outcome) -> bool:

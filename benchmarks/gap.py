@@ -23,8 +23,8 @@ from benchmarks.stock import stock_transcript
 from benchmarks.systems import Starter, orderwire, pipecat, quick_pipecat
 from benchmarks.targets import Row, report
 from gateway.replay.acoustics import Acoustics
-from gateway.speech.whisper import Whisper, WhisperSetup
-from gateway.speech.whisper_files import whisper_folder
+from gateway.stt.whisper.files import whisper_folder
+from gateway.stt.whisper.model import Whisper, WhisperSetup
 from signaling.line import Pcm
 from tests.harness.caller import Caller, Room, dial
 from tests.harness.scoring import word_errors

@@ -22,8 +22,8 @@ from benchmarks.counting_gateway import UNDERRUN
 from benchmarks.gap import REPLIES
 from benchmarks.processes import PROJECTS, cpu_meter, megabytes, prepared, server_at, settled
 from benchmarks.targets import Row, report
-from gateway.speech.whisper import Whisper, WhisperSetup
-from gateway.speech.whisper_files import whisper_folder
+from gateway.stt.whisper.files import whisper_folder
+from gateway.stt.whisper.model import Whisper, WhisperSetup
 from signaling.line import RATE, Pcm
 from tests.harness.caller import Caller, dial
 from tests.harness.gateway import ORDERWIRE, Gateway

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gateway.agents.masking import mask_history
-from gateway.agents.pi_install import pi_command
+from gateway.agents.pi.install import pi_command
 
 _SHOWN_CHARS = 160
 

@@ -15,7 +15,7 @@ import time
 import uuid
 from pathlib import Path
 
-from gateway.client import ORDERWIRE
+from gateway.cli.client import ORDERWIRE
 
 TARGET_S = 1
 

@@ -20,8 +20,8 @@ from benchmarks.clips import Clip, requests
 from benchmarks.gap import REPLIES, Exchange, exchange
 from gateway.replay.acoustics import Acoustics
 from gateway.replay.scenario import Echo
-from gateway.speech.whisper import Whisper, WhisperSetup
-from gateway.speech.whisper_files import whisper_folder
+from gateway.stt.whisper.files import whisper_folder
+from gateway.stt.whisper.model import Whisper, WhisperSetup
 from signaling.sip.transactions import TIMEOUT_S
 from tests.harness import caller as webrtc
 from tests.harness.gateway import Gateway

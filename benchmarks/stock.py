@@ -4,7 +4,7 @@ import functools
 
 from faster_whisper import WhisperModel
 
-from gateway.speech.whisper_files import whisper_folder
+from gateway.stt.whisper.files import whisper_folder
 from signaling.line import Pcm
 
 

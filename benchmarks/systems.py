@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gateway.cache import cached
-from gateway.settings import Settings
-from gateway.speech.second_model import READY
-from gateway.speech.voice_files import download_voice
-from gateway.speech.whisper_files import whisper_folder
+from gateway.base.cache import cached
+from gateway.base.settings import Settings
+from gateway.stt.whisper.files import whisper_folder
+from gateway.stt.whisper.second_model import READY
+from gateway.tts.piper.files import download_voice
 from tests.harness.gateway import Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import ScriptedModel

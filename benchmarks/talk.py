@@ -21,17 +21,17 @@ import numpy as np
 from benchmarks.clips import recorded, requests
 from benchmarks.gap import REPLIES
 from benchmarks.talk_baseline import Baseline
+from gateway.audio.files import decode
 from gateway.chats.store import State, Store, Turn
-from gateway.speech.audio_files import decode
-from gateway.speech.whisper import Whisper, WhisperSetup
-from gateway.speech.whisper_files import whisper_folder
+from gateway.stt.whisper.files import whisper_folder
+from gateway.stt.whisper.model import Whisper, WhisperSetup
 from signaling.line import RATE
 from signaling.media.pcm import silence
 from tests.harness.gateway import Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scoring import word_errors
 from tests.harness.scripted_model import Answer, ScriptedModel
-from tests.talk.samples import encode
+from tests.push_to_talk.samples import encode
 
 T = TypeVar("T")
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from faster_whisper import WhisperModel
 from piper import PiperVoice
 
-from gateway.agents.pi_install import pi_command
-from gateway.cache import cached
-from gateway.settings import Settings
-from gateway.speech.voice_files import download_voice
-from gateway.speech.whisper_files import whisper_folder
+from gateway.agents.pi.install import pi_command
+from gateway.base.cache import cached
+from gateway.base.settings import Settings
+from gateway.stt.whisper.files import whisper_folder
+from gateway.tts.piper.files import download_voice
 
 
 class Baseline:

@@ -16,8 +16,8 @@ from tests.harness.caller import dial, recording
 from tests.harness.gateway import Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import ScriptedModel
-from tests.talk.client import launch
-from tests.talk.google_server import Fault, Google, service_account
+from tests.push_to_talk.client import launch
+from tests.push_to_talk.google_server import Fault, Google, service_account
 
 TARGET_MS = 1500
 # The first sentence is short, so that little sound is in hand when the second fails.

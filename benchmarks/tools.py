@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from gateway.agents.lent_tools import LentTools
-from gateway.agents.pi import PiSetup
-from gateway.agents.pi_install import pi_command
+from gateway.agents.claude.tool_host import ToolHost
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.pi.install import pi_command
 from tests.harness.repos import git
 
 _FILE = "package0/module0/file0.py"
@@ -56,7 +56,7 @@ def _make_repo(folder: Path, files: int) -> None:
 
 
 async def _time_tools(repo: Path, runs: int) -> list[float]:
-    tools, medians_ms = LentTools(lambda _: None), []
+    tools, medians_ms = ToolHost(lambda _: None), []
     await tools.start(PiSetup(pi_command()), repo, editing=False)
     try:
         await tools.offer()

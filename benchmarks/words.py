@@ -18,10 +18,10 @@ import numpy as np
 
 from benchmarks.clips import Clip, recorded, requests, synthetic
 from benchmarks.targets import Row, report
-from gateway.speech.ear import say_name
-from gateway.speech.vocabulary import Vocabulary
-from gateway.speech.whisper import Whisper, WhisperSetup
-from gateway.speech.whisper_files import whisper_folder
+from gateway.stt.vocabulary import Vocabulary
+from gateway.stt.whisper.files import whisper_folder
+from gateway.stt.whisper.model import Whisper, WhisperSetup
+from gateway.tts.text import say_name
 from signaling.line import RATE
 from tests.harness.scoring import word_errors
 

@@ -8,7 +8,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from gateway.api.guard import MAX_BODY_BYTES
-from gateway.errors import StartError
+from gateway.base.errors import StartError
 
 
 class HttpServer(uvicorn.Server):

@@ -3,16 +3,16 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from gateway.agents.pi import PiSetup
-from gateway.agents.pi_install import pi_command
-from gateway.audio.detector import Silero
-from gateway.call.models import Models
-from gateway.settings import Settings
-from gateway.speech.voice_files import voice_folder
-from gateway.speech.voices import load_voices
-from gateway.speech.whisper import Whisper, WhisperSetup
-from gateway.speech.whisper_files import whisper_folder
-from gateway.workers import Workers
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.pi.install import pi_command
+from gateway.audio.vad import Silero
+from gateway.base.settings import Settings
+from gateway.base.workers import Workers
+from gateway.call.services import Engines
+from gateway.stt.whisper.files import whisper_folder
+from gateway.stt.whisper.model import Whisper, WhisperSetup
+from gateway.tts.fallback import load_voices
+from gateway.tts.piper.files import voice_folder
 
 _CORES = os.cpu_count() or 1
 _WHISPER_THREADS = min(_CORES, 4)
@@ -31,7 +31,7 @@ def pi_setup(settings: Settings) -> PiSetup:
     return PiSetup(pi_command(settings.pi_bin), settings.pi_provider, settings.pi_model)
 
 
-def load_models(settings: Settings, listening: Workers, speaking: Workers) -> Models:
+def load_engines(settings: Settings, listening: Workers, speaking: Workers) -> Engines:
     setup = WhisperSetup(
         whisper_folder(settings.whisper_model),
         settings.whisper_device,
@@ -43,4 +43,4 @@ def load_models(settings: Settings, listening: Workers, speaking: Workers) -> Mo
     with ThreadPoolExecutor() as pool:
         google = settings.google_tts_service_account_json, settings.google_tts_voice
         voices = pool.submit(load_voices, settings.voice_piper_voice, speaking, *google)
-        return Models(Silero(), Whisper(setup), voices.result(), listening, speaking)
+        return Engines(Silero(), Whisper(setup), voices.result(), listening, speaking)

@@ -11,10 +11,9 @@ from concurrent.futures import Future
 from pathlib import Path
 from urllib.parse import quote
 
-from gateway import state
 from gateway.agents.agent import Agent, AgentKind
-from gateway.agents.claude_install import claude_program
-from gateway.agents.kinds import Agents
+from gateway.agents.claude.install import claude_program
+from gateway.agents.registry import AgentRegistry
 from gateway.agents.sessions import Sessions
 from gateway.api import audio as audio_api
 from gateway.api import calls as calls_api
@@ -29,9 +28,11 @@ from gateway.api.app import create_app
 from gateway.api.guard import Guard
 from gateway.api.tokens import Tokens
 from gateway.awake import keep_awake
+from gateway.base import state
+from gateway.base.settings import Settings, load_settings, words_file
+from gateway.base.workers import WorkerThreads
 from gateway.call.call import Call
-from gateway.call.models import Models
-from gateway.call.office import Office
+from gateway.call.services import CallServices, Engines
 from gateway.call.switchboard import Switchboard
 from gateway.chats.callbacks import call_back
 from gateway.chats.chat import Chat
@@ -39,18 +40,16 @@ from gateway.chats.chats import Chats
 from gateway.chats.projects import NO_PROJECTS, Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import ChatRow, Store
-from gateway.floor.manners import Manners
+from gateway.floor.manners import TurnOptions
 from gateway.http_server import HttpServer, listen
-from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, load_models
+from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, load_engines
 from gateway.phone.codes import Codes
 from gateway.phone.devices import Devices
 from gateway.phone.reach import Reach, loopback_for
-from gateway.settings import Settings, load_settings, words_file
+from gateway.push_to_talk.service import PushToTalk
 from gateway.sip import api as sip_api
-from gateway.sip.exchange import Exchange
-from gateway.speech.second_model import load_second_later
-from gateway.talk.talk import Talk
-from gateway.workers import WorkerThreads
+from gateway.sip.service import SipService
+from gateway.stt.whisper.second_model import load_second_later
 from signaling.line import Line
 
 log = logging.getLogger(__name__)
@@ -60,7 +59,7 @@ async def run(
     settings: Settings,
     listener: socket.socket,
     store: Store,
-    agents: Agents,
+    agents: AgentRegistry,
     default_kind: Future[AgentKind | None],
     record: Path | None,
 ) -> None:
@@ -70,7 +69,7 @@ async def run(
         contextlib.closing(WorkerThreads("speaking", SPEAKING_THREADS)) as speaking,
     ):
         models, agent_kind = await asyncio.gather(
-            asyncio.to_thread(load_models, settings, listening, speaking), asyncio.wrap_future(default_kind)
+            asyncio.to_thread(load_engines, settings, listening, speaking), asyncio.wrap_future(default_kind)
         )
         await asyncio.to_thread(agents.keep, settings.voice_state_dir / "sessions")
         chats = Chats(store, _agency(settings, agents), Projects(settings.developer_dir))
@@ -84,15 +83,15 @@ async def _serve(
     settings: Settings,
     listener: socket.socket,
     chats: Chats,
-    models: Models,
+    models: Engines,
     record: Path | None,
     has_model: bool,
 ) -> None:
     folder, sessions = settings.voice_state_dir, Sessions()
     token = state.main_token(settings)
     devices = Devices(folder, token)
-    manners = Manners(settings.voice_patience, settings.voice_name)
-    office = Office(chats, manners, sessions, words_file(), lambda: exchange.can_ring)
+    manners = TurnOptions(settings.voice_patience, settings.voice_name)
+    office = CallServices(chats, manners, sessions, words_file(), lambda: exchange.can_ring)
 
     def new_call(line: Line, chat: Chat) -> Call:
         if not record:
@@ -104,9 +103,9 @@ async def _serve(
     switchboard = Switchboard(new_call, settings.voice_max_calls)
     address, port = listener.getsockname()[:2]
     reach = Reach(settings, load_settings, (address, port))
-    exchange: Exchange = Exchange(settings, switchboard, chats, models.voices, reach.network, folder)
+    exchange: SipService = SipService(settings, switchboard, chats, models.voices, reach.network, folder)
     signalled, stopped = asyncio.Semaphore(0), asyncio.Event()
-    talk = Talk(chats, models, folder, words_file())
+    talk = PushToTalk(chats, models, folder, words_file())
     app = create_app(
         page_api.router(),
         chats_api.router(chats, sessions, stopped),
@@ -145,7 +144,7 @@ async def _serve(
         http.should_exit = True
 
 
-def _agency(settings: Settings, agents: Agents) -> Agency:
+def _agency(settings: Settings, agents: AgentRegistry) -> Agency:
     sessions = settings.voice_state_dir / "sessions"
 
     def new(row: ChatRow) -> Agent:

@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 from gateway.agents.agent import Request
-from gateway.agents.pi import Pi, PiSetup
-from gateway.agents.pi_install import pi_command
-from gateway.speech.voice import Voice
-from gateway.speech.voice_files import voice_folder
-from gateway.speech.whisper import Whisper, WhisperSetup
-from gateway.speech.whisper_files import whisper_folder
+from gateway.agents.pi.agent import Pi, PiSetup
+from gateway.agents.pi.install import pi_command
+from gateway.stt.whisper.files import whisper_folder
+from gateway.stt.whisper.model import Whisper, WhisperSetup
+from gateway.tts.piper.files import voice_folder
+from gateway.tts.piper.model import PiperModel
 from tests.harness.gateway import Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import Answer, ScriptedModel
@@ -54,9 +54,11 @@ async def use_tool(model, tmp_path_factory):
         if project not in agents:
             agents[project] = Pi(PiSetup(pi_command()), project, tmp_path_factory.mktemp("sessions"), "tools")
         model.answers(Answer(tool=tool, arguments=arguments), "Done.")
-        firm = asyncio.Event()
-        firm.set()
-        await agents[project].ask(Request(next(turns), "Use it.", firm, save_path=_save_path), lambda _: None)
+        committed = asyncio.Event()
+        committed.set()
+        await agents[project].ask(
+            Request(next(turns), "Use it.", committed, save_path=_save_path), lambda _: None
+        )
         return model.prompts[-1].tool_result
 
     yield use
@@ -70,7 +72,7 @@ def whisper():
 
 @pytest.fixture(scope="session")
 def voice():
-    return Voice(voice_folder("en_US-john-medium"))
+    return PiperModel(voice_folder("en_US-john-medium"))
 
 
 @pytest.fixture
@@ -107,9 +109,9 @@ def pytest_sessionfinish(session):
 
 
 # Each of these shares its gateway and browsers, so it stays on one worker.
-_KEPT_TOGETHER = ("page", "talk")
+_KEPT_TOGETHER = ("page", "push_to_talk")
 # The slow ones start first, so that no worker is left with one at the end.
-_SLOWEST_FIRST = ("page", "talk", "sip", "replay", "calls", "agents")
+_SLOWEST_FIRST = ("page", "push_to_talk", "sip", "replay", "webrtc", "agents")
 
 
 @pytest.hookimpl(tryfirst=True)

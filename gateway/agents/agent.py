@@ -82,7 +82,7 @@ class Request:
     turn: int
     text: str
     # Set once the turn is no draft. A tool with side effects waits for it.
-    firm: asyncio.Event
+    committed: asyncio.Event
     # The last turn that counts. The agent first forgets any later ones: they were withdrawn drafts.
     after_turn: int = 0
     # For recent turns, the part of the reply that the caller has heard by now. None is all of it.
@@ -91,7 +91,7 @@ class Request:
     # None is the gateway's default. A change keeps the context.
     model: str | None = None
     thinking: str | None = None
-    # With this, the edit and shell tools exist. Each use waits for `firm`, then for this, one at a time.
+    # With this, the edit and shell tools exist. Each use waits for `committed`, then for this, one at a time.
     approve: Callable[[Proposal], Awaitable[bool]] | None = None
 
 

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gateway.agents.agent import AgentEvent, NoteSaved, Proposal, Request, WriteFailed
-from gateway.agents.pi_rpc import PiRpc, Record
+from gateway.agents.pi.rpc import PiRpc, Record
 
 log = logging.getLogger(__name__)
 
 
-class Dialogs:
+class ToolPermissions:
     """For one turn. A dialog that is never answered allows nothing."""
 
     def __init__(self, rpc: PiRpc, request: Request, emit: Callable[[AgentEvent], None]) -> None:
@@ -38,7 +38,7 @@ class Dialogs:
             task.cancel()
 
     async def _answer(self, dialog: Record) -> None:
-        await self._request.firm.wait()
+        await self._request.committed.wait()
         if dialog["title"] == "orderwire:save-path":
             value = self._request.save_path
         else:

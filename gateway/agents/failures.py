@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gateway.agents.agent import Notice
 from gateway.agents.provider_errors import Cause, cause_of, wait_in
-from gateway.errors import DISK_FULL, SpokenError
+from gateway.language.errors import DISK_FULL, SpokenError
 
 RETRYING = Notice("The model provider stumbled, so I'm trying again.")
 COMPACTING = Notice("I'm condensing our conversation, which takes a moment.")

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 
-class Leash:
+class ProcessReaper:
     def __init__(self) -> None:
         self._name = f"ORDERWIRE_AGENT_{secrets.token_hex(16)}"
         # For the agent's environment, which all its descendants inherit.

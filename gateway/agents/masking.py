@@ -2,8 +2,8 @@
 
 import subprocess
 
-from gateway.agents.pi_install import NODE, pi_environment
-from gateway.bundled import PI_EXTENSION
+from gateway.agents.pi.install import NODE, pi_environment
+from gateway.base.bundled import PI_EXTENSION
 
 
 def mask_history(json_lines: bytes) -> bytes:

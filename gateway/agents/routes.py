@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gateway.agents.homes import claude_home, settings_in
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 
 # Routes have the names that Claude Code writes into its sessions.
 PUBLIC, CUSTOM = "anthropic", "customEndpoint"

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway.agents.masking import mask_history
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 
 Entry = dict[str, Any]
 

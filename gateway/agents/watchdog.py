@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from gateway.agents.agent import AgentEvent, Notice
 from gateway.agents.failures import stalled
-from gateway.agents.pi_rpc import Record
+from gateway.agents.pi.rpc import Record
 
 Event = TypeVar("Event")
 

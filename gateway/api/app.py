@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from gateway.api.shapes import Ok, Problem
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 
 
 class Version(BaseModel):

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Response
 
-from gateway.talk.reading import Reading
-from gateway.talk.shelf import Shelf
+from gateway.push_to_talk.audio_cache import AudioCache
+from gateway.push_to_talk.rendered_reply import RenderedReply
 
 # RFC 9110, 14.2: a server may ignore any other kind of range, and send the whole.
 _ONE_RANGE = re.compile(r"bytes=(?:(\d{1,18})-(\d{0,18})|-(\d{1,18}))", re.ASCII | re.IGNORECASE)
@@ -16,11 +16,11 @@ class _Audio(Response):
     media_type = "audio/mpeg"
 
 
-def urls(reading: Reading) -> list[str]:
+def urls(reading: RenderedReply) -> list[str]:
     return [f"/audio/{chunk.name}" for chunk in reading.chunks]
 
 
-def router(shelf: Shelf) -> APIRouter:
+def router(shelf: AudioCache) -> APIRouter:
     routes = APIRouter()
 
     @routes.head("/audio/{name}", include_in_schema=False)

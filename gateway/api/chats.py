@@ -12,13 +12,13 @@ from pydantic import BaseModel, Field, ValidationError
 from gateway.agents.sessions import Sessions
 from gateway.api.events import stream
 from gateway.api.shapes import ChatDetail, ChatShape, Ok, TurnShape
-from gateway.chats import notes
+from gateway.chats.approvals import Decision
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
-from gateway.chats.consent import Decision
 from gateway.chats.events import KeyPressed
-from gateway.chats.options import ChatSettings
+from gateway.chats.settings import ChatSettings
 from gateway.chats.store import Origin
+from gateway.workspace import notes
 
 _LARGEST_ID = 2**63 - 1
 # A long history is read between the frames of any call.

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from gateway.bundled import WEB
+from gateway.base.bundled import WEB
 
 _TYPES = {
     ".html": "text/html",

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
 from gateway.phone.reach import Reach
 
 

@@ -11,7 +11,7 @@ from gateway.agents.sessions import Sessions
 from gateway.api.chats import describe
 from gateway.api.shapes import ChatDetail
 from gateway.chats.chats import Chats
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 
 
 class SessionShape(BaseModel):

@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field, PlainSerializer
 
 from gateway.agents.agent import ToolUsed
 from gateway.chats.chat import Chat
-from gateway.chats.notes import Abilities
-from gateway.chats.options import ChatSettings
+from gateway.chats.settings import ChatSettings
 from gateway.chats.store import Approval, ChatRow, State, Turn
+from gateway.workspace.notes import Abilities
 
 # Patchbay Voice's app reads a turn's id as a string.
 TurnId = Annotated[int, PlainSerializer(str, return_type=str)]

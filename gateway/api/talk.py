@@ -13,13 +13,13 @@ from gateway.api.audio import urls
 from gateway.api.chats import find_chat
 from gateway.api.shapes import Problem, TurnId
 from gateway.api.talk_form import TalkForm
+from gateway.audio.files import TooLong
 from gateway.chats.chats import Chats
-from gateway.chats.options import ChatSettings
+from gateway.chats.settings import ChatSettings
 from gateway.chats.store import State, Turn
-from gateway.errors import SpokenError
-from gateway.speech.audio_files import TooLong
-from gateway.talk.reading import Grouping, Reading
-from gateway.talk.talk import Stopping, Talk
+from gateway.language.errors import SpokenError
+from gateway.push_to_talk.rendered_reply import Grouping, RenderedReply
+from gateway.push_to_talk.service import PushToTalk, Stopping
 
 _MOST_FIELDS = 64
 _FORM_TYPES = ("multipart/form-data", "application/x-www-form-urlencoded")
@@ -58,7 +58,7 @@ class TurnAudio(BaseModel):
     audio_degraded: bool
 
 
-def router(chats: Chats, talk: Talk) -> APIRouter:
+def router(chats: Chats, talk: PushToTalk) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     @routes.post(
@@ -120,7 +120,7 @@ def refusals() -> Iterator[None]:
         raise HTTPException(503, detail) from None
 
 
-def _reply(turn: Turn, reading: Reading | None) -> TalkReply:
+def _reply(turn: Turn, reading: RenderedReply | None) -> TalkReply:
     audio_urls = urls(reading) if reading else []
     return TalkReply(
         id=turn.id or None,

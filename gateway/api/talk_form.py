@@ -6,8 +6,8 @@ from fastapi import UploadFile
 from pydantic import BaseModel, Field, field_validator, model_validator
 from starlette.datastructures import FormData
 
-from gateway.chats.options import ChatSettings
-from gateway.speech.choice import FASTEST, SLOWEST, Provider
+from gateway.chats.settings import ChatSettings
+from gateway.tts.choice import FASTEST, SLOWEST, Provider
 
 
 class TalkForm(BaseModel):

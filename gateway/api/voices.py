@@ -5,9 +5,9 @@ from pydantic import BaseModel, Field
 
 from gateway.api.audio import urls
 from gateway.api.talk import refusals
-from gateway.speech.choice import FASTEST, SLOWEST, VOICE_NAME, Provider, VoiceChoice
-from gateway.speech.voices import Voices
-from gateway.talk.talk import Talk
+from gateway.push_to_talk.service import PushToTalk
+from gateway.tts.choice import FASTEST, SLOWEST, VOICE_NAME, Provider, VoiceChoice
+from gateway.tts.fallback import FallbackTts
 
 _SAMPLE = "This is how I will read your replies."
 _DOWNLOAD_S = 20
@@ -34,7 +34,7 @@ class Preview(BaseModel):
     audio_degraded: bool
 
 
-def router(voices: Voices, talk: Talk) -> APIRouter:
+def router(voices: FallbackTts, talk: PushToTalk) -> APIRouter:
     routes = APIRouter(prefix="/api/voices")
 
     @routes.get("")

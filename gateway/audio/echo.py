@@ -30,7 +30,7 @@ LATE_NOTICE_MS = 500
 
 
 @dataclass(frozen=True)
-class Moment:
+class EchoFrame:
     """One frame of the call."""
 
     played: Pcm
@@ -59,7 +59,7 @@ class EchoGuard:
         self._doubtful: deque[int] = deque(maxlen=LATE_NOTICE_MS // FRAME_MS)
         self._usual = 0.0
 
-    def hear(self, played: Pcm, heard: Pcm) -> list[Moment]:
+    def hear(self, played: Pcm, heard: Pcm) -> list[EchoFrame]:
         """One frame for each, except that the call's first ones wait until the echo is known."""
         bands = band_powers(np.concatenate([self._played[-1], played, self._heard[-1], heard]).reshape(2, -1))
         self._played.append(played)
@@ -69,15 +69,15 @@ class EchoGuard:
         self._probed |= len(self._waiting) >= _PROBE_FRAMES
         return self.flush() if self._probed else []
 
-    def flush(self) -> list[Moment]:
+    def flush(self) -> list[EchoFrame]:
         waiting, self._waiting = self._waiting, []
         return [self._clean(len(waiting) - 1 - index, bands) for index, bands in enumerate(waiting)]
 
-    def _clean(self, ago: int, heard: Bands) -> Moment:
+    def _clean(self, ago: int, heard: Bands) -> EchoFrame:
         played, raw = self._played[-1 - ago], self._heard[-1 - ago]
         if self._path.delay_frames is None:
             self._canceller = None
-            return Moment(played, raw, raw)
+            return EchoFrame(played, raw, raw)
         cancelled = self._cancel(ago, max(0, self._path.delay_frames - _HEADROOM_FRAMES))
         echo = self._path.echo(ago)
         self._unexplained.append(int((heard > _MARGIN * echo + 4 * self._path.background).sum()))
@@ -86,8 +86,8 @@ class EchoGuard:
         if echo.sum() < max(self._path.background.sum(), heard.sum() / 100):
             # With no echo to hide under, a caller who shows no sign is not speaking.
             self._open_frames *= self._unexplained[-1] >= _BANDS_TO_STAY // 2
-            return Moment(played, raw, raw, False, sure, self._path.delay_frames)
-        return Moment(played, raw, cancelled, not self._open_frames, sure, self._path.delay_frames)
+            return EchoFrame(played, raw, raw, False, sure, self._path.delay_frames)
+        return EchoFrame(played, raw, cancelled, not self._open_frames, sure, self._path.delay_frames)
 
     def _weigh(self, evidence: int, delay_frames: int) -> None:
         if self._open_frames:

@@ -9,28 +9,27 @@ from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any, cast
 
 from gateway.call import reports
-from gateway.call.approver import Approver
-from gateway.call.directory import Directory
-from gateway.call.listener import Listener
-from gateway.call.models import Models
-from gateway.call.mouth import Mouth
+from gateway.call.approval_prompt import ApprovalPrompt
+from gateway.call.chat_switcher import ChatSwitcher
+from gateway.call.commands import CommandHandler
+from gateway.call.input import AudioInput
 from gateway.call.note_taker import NoteTaker
-from gateway.call.office import Office
-from gateway.call.operator import Operator
+from gateway.call.output import SpeechOutput
 from gateway.call.reader import Reader
 from gateway.call.requests import Requests
+from gateway.call.services import CallServices, Engines
 from gateway.call.stopwatch import Stopwatch
 from gateway.call.transcriber import Transcriber
 from gateway.chats import events as news
 from gateway.chats.chat import Chat
 from gateway.chats.events import CallState, ChatEvent, EndReason
 from gateway.chats.store import CallRow, Turn
-from gateway.errors import SpokenError
 from gateway.floor import actions, events
 from gateway.floor.events import Event
 from gateway.floor.floor import Floor
-from gateway.speech.ear import say_name
-from gateway.speech.vocabulary import Vocabulary
+from gateway.language.errors import SpokenError
+from gateway.stt.vocabulary import Vocabulary
+from gateway.tts.text import say_name
 from signaling.line import FRAME_MS, FRAME_SAMPLES, Key, Line, Pcm
 from signaling.media.pcm import silence
 
@@ -51,17 +50,17 @@ class Call:
     """Its clock is the line's frames, and its slow work runs on the workers that it is handed."""
 
     def __init__(
-        self, line: Line, chat: Chat, models: Models, office: Office, watch: Watch = lambda *_: None
+        self, line: Line, chat: Chat, models: Engines, office: CallServices, watch: Watch = lambda *_: None
     ) -> None:
         self.id, self.line = secrets.token_urlsafe(12), line
         self._office, self._watch = office, watch
         self._tasks = asyncio.TaskGroup()
-        self._listener, self._stopwatch = Listener(models.silero), Stopwatch()
+        self._listener, self._stopwatch = AudioInput(models.silero), Stopwatch()
         self._reader = Reader(models, self._listener.excerpt, lambda: self.floor.takes_a_note)
-        self.mouth = Mouth(chat, models, self._stopwatch, self._tell)
-        self._directory = Directory(office, self.mouth, self._tell, self.move, self._ask_agent)
-        self._approver = Approver(self.mouth, self._tell)
-        self._operator = Operator(self, office, self.mouth, self._directory, self._approver)
+        self.mouth = SpeechOutput(chat, models, self._stopwatch, self._tell)
+        self._directory = ChatSwitcher(office, self.mouth, self._tell, self.move, self._ask_agent)
+        self._approver = ApprovalPrompt(self.mouth, self._tell)
+        self._operator = CommandHandler(self, office, self.mouth, self._directory, self._approver)
         self._requests = Requests(self.mouth, self._operator)
         self._notes = NoteTaker(self.mouth, self._tasks, self._tell)
         self.floor = Floor(office.manners)
@@ -304,7 +303,7 @@ class Call:
                 self._requests.discard()
             case actions.Dictated():
                 self._notes.take(action)
-            case actions.Obey():
+            case actions.RunCommand():
                 self._operator.obey(action, by_key=isinstance(cause, events.Pressed))
             case actions.Pause():
                 self.mouth.playout.pause()

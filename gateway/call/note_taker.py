@@ -4,18 +4,18 @@ import asyncio
 from collections.abc import Callable
 
 from gateway.audio import cues
-from gateway.call.mouth import Mouth
+from gateway.call.output import SpeechOutput
 from gateway.chats.chat import Chat
 from gateway.chats.store import State, Turn
-from gateway.errors import SpokenError
 from gateway.floor.actions import Dictated
 from gateway.floor.events import Event, YesOrNoAsked
+from gateway.language.errors import SpokenError
 
 STILL_NOTING = "I'm still taking your note."
 
 
 class NoteTaker:
-    def __init__(self, mouth: Mouth, tasks: asyncio.TaskGroup, tell: Callable[[Event], None]) -> None:
+    def __init__(self, mouth: SpeechOutput, tasks: asyncio.TaskGroup, tell: Callable[[Event], None]) -> None:
         self._mouth, self._tasks, self._tell = mouth, tasks, tell
         # The note so far. It is stored as unfinished words, so that a crash loses none.
         self._turn: Turn | None = None

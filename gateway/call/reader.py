@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from gateway.audio.excerpt import Excerpt
-from gateway.call.models import Models
-from gateway.floor.commands import EXPECTED, Command, order_in
+from gateway.audio.span import AudioSpan
+from gateway.call.services import Engines
 from gateway.floor.dictation import ENDING_PROMPT, has_a_doubtful_end, opening_of, with_the_end_of
-from gateway.floor.events import Guessed, Span, Transcribed
-from gateway.floor.sentences import Kind, kind_of, words_after
+from gateway.floor.events import FinalTranscript, InterimTranscript, Span
 from gateway.floor.timing import Timing
-from gateway.speech.recognition import Recognition
-from gateway.speech.vocabulary import Vocabulary
+from gateway.language.en.grammar import EXPECTED, Command, order_in
+from gateway.language.en.syntax import Kind, kind_of, words_after
+from gateway.stt.vocabulary import Vocabulary
+from gateway.stt.whisper.recognition import Recognition
 from signaling.line import RATE, Pcm
 
 _LONGEST_JOINED_MS, _LONG_PAUSE_MS = 6000, 1500
@@ -42,7 +42,7 @@ class _Read:
 
 class Reader:
     def __init__(
-        self, models: Models, excerpt: Callable[[Span], Excerpt], takes_a_note: Callable[[], bool]
+        self, models: Engines, excerpt: Callable[[Span], AudioSpan], takes_a_note: Callable[[], bool]
     ) -> None:
         self.vocabulary = Vocabulary()
         self._models, self._excerpt, self._takes_a_note = models, excerpt, takes_a_note
@@ -50,7 +50,9 @@ class Reader:
         self._latest: _Read | None = None
         self._earlier: _Read | None = None
 
-    async def read(self, span: Span, in_context: bool, guessed: Callable[[Guessed], None]) -> Transcribed:
+    async def read(
+        self, span: Span, in_context: bool, guessed: Callable[[InterimTranscript], None]
+    ) -> FinalTranscript:
         """A word or two alone are often taken for noise, so they are read again with what they follow."""
         if self._latest and self._latest.span.start_ms < span.start_ms:
             self._earlier = self._latest
@@ -75,7 +77,7 @@ class Reader:
                 text = await self._read_fragment(recognition, earlier, span)
             else:
                 if recognition.is_a_fair_guess and likeness < _PERHAPS_ECHO:
-                    guessed(Guessed(span, recognition.first_text))
+                    guessed(InterimTranscript(span, recognition.first_text))
                 text = await recognition.finish(workers)
             if has_a_doubtful_end(text) and (self._takes_a_note() or opening_of(text) is not None):
                 text = with_the_end_of(await recognition.read_with(ENDING_PROMPT, workers), text)
@@ -83,7 +85,7 @@ class Reader:
             recognition.wanted = False
         self._latest = _Read(span, audio, text, likeness)
         first = recognition.first_text if recognition.first_text != text else ""
-        return Transcribed(span, text, likeness, first, recognition.unsure)
+        return FinalTranscript(span, text, likeness, first, recognition.unsure)
 
     async def _read_fragment(self, recognition: Recognition, earlier: _Read, span: Span) -> str:
         workers, alone = self._models.listening, recognition.first_text

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gateway.audio.playout import Clip
 from gateway.chats.record import Record
 from gateway.chats.store import Turn
-from gateway.speech.ear import Ear, Phrase
+from gateway.tts.text import Phrase, TextNormalizer
 from signaling.line import RATE
 from signaling.media.pcm import silence
 
@@ -19,11 +19,11 @@ _NOTICED_S = 1.5
 
 
 @dataclass(eq=False)
-class Spoken(Clip):
+class Segment(Clip):
     text: str = ""
     # False while the agent is still writing the phrase.
     whole: bool = True
-    reply: "Reply | None" = None
+    reply: "ReplyHandle | None" = None
     # The part of the written reply that this says.
     source: str = ""
     start: int = 0
@@ -40,7 +40,7 @@ class Spoken(Clip):
     def turn(self) -> Turn | None:
         return self.reply.turn if self.reply else None
 
-    def afresh(self) -> "Spoken":
+    def afresh(self) -> "Segment":
         """The same words, to be rendered and played again."""
         if not self.whole:
             self.played = 0
@@ -60,22 +60,22 @@ class Spoken(Clip):
         return self.opens and not self.heard().strip()
 
 
-class Reply:
+class ReplyHandle:
     def __init__(self, chat: Record, turn: Turn) -> None:
         self.chat, self.turn = chat, turn
         # Whether any of it has become a phrase. A reply can be all reasoning, or all emoji.
         self.has_words = False
-        self._ear = Ear()
+        self._ear = TextNormalizer()
         self._written = ""
         self._phrased = 0
         self._message_began_s: float | None = None
         self._first_phrase = True
-        self._opening: Spoken | None = None
+        self._opening: Segment | None = None
         self._heard = self._heard_before_cut = ""
         self._cut = self._muted = False
-        self._unspoken: list[Spoken] = []
+        self._unspoken: list[Segment] = []
 
-    def write(self, delta: str, now_s: float) -> list[Spoken]:
+    def write(self, delta: str, now_s: float) -> list[Segment]:
         """The new phrases. One that was returned unfinished is brought up to date in place."""
         self._written += delta
         if self._message_began_s is None:
@@ -85,7 +85,7 @@ class Reply:
             new += self._open(self._ear.opening(), now_s - self._message_began_s)
         return new
 
-    def catch_up(self, now_s: float) -> list[Spoken]:
+    def catch_up(self, now_s: float) -> list[Segment]:
         """The phrases of the turn's reply so far, but for those that an earlier call played."""
         turn, phrases = self.turn, []
         *ended, last = turn.messages()
@@ -100,7 +100,7 @@ class Reply:
         self._cut = self._heard != played
         return [phrase for phrase in phrases if phrase.start >= turn.resume_at]
 
-    def end_message(self) -> list[Spoken]:
+    def end_message(self) -> list[Segment]:
         new = self._phrases(self._ear.flush())
         self._message_began_s, self._first_phrase, self._muted = None, True, False
         return new
@@ -114,19 +114,19 @@ class Reply:
         """None unless some of it was cut."""
         return self._heard.strip() if self._cut else None
 
-    def played(self, phrase: Spoken) -> None:
+    def played(self, phrase: Segment) -> None:
         self._heard += phrase.source
 
-    def unplayed(self, phrase: Spoken) -> None:
+    def unplayed(self, phrase: Segment) -> None:
         self._heard = self._heard.removesuffix(phrase.source)
 
-    def cut_off(self, unplayed: list[Spoken]) -> None:
+    def cut_off(self, unplayed: list[Segment]) -> None:
         """Gives up the message being written too. What the agent says after more work is still spoken."""
         self._heard_before_cut, self._unspoken = self._heard, unplayed
         self._heard += unplayed[0].heard() if unplayed else ""
         self._cut, self._muted = True, self._message_began_s is not None
 
-    def hung_up(self, unplayed: list[Spoken]) -> None:
+    def hung_up(self, unplayed: list[Segment]) -> None:
         """The next call goes on from the start of the first phrase that was not played to its end."""
         rest = (phrase.start for phrase in unplayed if phrase.source)
         self.turn.resume_at = next(rest, self._phrased)
@@ -134,27 +134,27 @@ class Reply:
         if self.turn.aloud:
             self.turn.heard, self._cut = self._heard.strip(), True
 
-    def bring_back(self) -> list[Spoken]:
+    def bring_back(self) -> list[Segment]:
         """Undoes `cut_off`, from the start of the phrase that it fell in."""
         phrases, self._unspoken = self._unspoken, []
         self._heard, self._cut, self._muted = self._heard_before_cut, False, False
         return phrases
 
-    def _open(self, opening: str, writing_s: float) -> list[Spoken]:
+    def _open(self, opening: str, writing_s: float) -> list[Segment]:
         settled = opening.rpartition(" ")[0]
         fast = opening.count(" ") + 1 >= _OPENING_WORDS_PER_S * writing_s
         begins = not self._opening and fast and len(settled) >= _OPENING_CHARACTERS
         if begins:
-            self._opening = Spoken(whole=False, reply=self, start=self._phrased, opens=True)
+            self._opening = Segment(whole=False, reply=self, start=self._phrased, opens=True)
         if not self._opening or not opening:
             return []
         self._opening.text, self._opening.source = opening, self._written[self._phrased :]
         return [self._opening] if begins else []
 
-    def _phrases(self, phrases: list[Phrase]) -> list[Spoken]:
-        new: list[Spoken] = []
+    def _phrases(self, phrases: list[Phrase]) -> list[Segment]:
+        new: list[Segment] = []
         for phrase in phrases:
-            spoken = self._opening or Spoken(reply=self, start=self._phrased, opens=self._first_phrase)
+            spoken = self._opening or Segment(reply=self, start=self._phrased, opens=self._first_phrase)
             spoken.text, spoken.whole, spoken.source = (
                 phrase.text,
                 True,

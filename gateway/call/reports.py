@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gateway.agents.progress import progress
 from gateway.agents.sessions import Session
 from gateway.chats.chat import Chat
-from gateway.speech.ear import for_the_ear, say_name
+from gateway.tts.text import normalize, say_name
 
 HELP = (
     "Ask me anything about the project. You can also say: stop. Go on. Say that again. Slower, or faster. "
@@ -69,7 +69,7 @@ def which(session: Session) -> str:
 def gist(session: Session, reply: str) -> str:
     """The opening of its last reply, in whole phrases."""
     said, words = "", 0
-    for phrase in for_the_ear(reply):
+    for phrase in normalize(reply):
         if words >= _GIST_WORDS:
             return f"{which(session)}. It said:\n\n{said}\n\nThere is more. Resume it to ask about the rest."
         said, words = reply[: phrase.end], words + len(phrase.text.split())

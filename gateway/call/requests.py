@@ -1,14 +1,14 @@
 """The caller's words on their way into the chat's queue."""
 
-from gateway.call.mouth import Mouth
-from gateway.call.operator import Operator
+from gateway.call.commands import CommandHandler
+from gateway.call.output import SpeechOutput
 from gateway.chats.store import State, Turn
-from gateway.errors import SpokenError
-from gateway.floor.commands import refuses, steering_in, without_call_back
+from gateway.language.en.grammar import refuses, steering_in, without_call_back
+from gateway.language.errors import SpokenError
 
 
 class Requests:
-    def __init__(self, mouth: Mouth, operator: Operator) -> None:
+    def __init__(self, mouth: SpeechOutput, operator: CommandHandler) -> None:
         self._mouth, self._operator = mouth, operator
         # It stays here once withdrawn, until the whole request takes its place.
         self._draft: Turn | None = None

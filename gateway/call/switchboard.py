@@ -6,9 +6,9 @@ import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 
+from gateway.base.memory import give_back_free_memory
 from gateway.call.call import Call
 from gateway.chats.chat import Chat
-from gateway.memory import give_back_free_memory
 from signaling.line import Line
 
 log = logging.getLogger(__name__)

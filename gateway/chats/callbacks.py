@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 
 _EXPIRES_S = 4 * 3600
 _LOOK_EVERY_S = 1

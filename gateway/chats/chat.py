@@ -9,14 +9,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gateway.agents.agent import Agent
-from gateway.chats.answerer import Answerer
-from gateway.chats.consent import Consent
+from gateway.chats.approvals import ApprovalGate
 from gateway.chats.events import Audience, CallState, Changed, ChatEvent, News, Removed
-from gateway.chats.keeper import Keeper
+from gateway.chats.note_sync import NoteSync
 from gateway.chats.record import Record
+from gateway.chats.runner import TurnRunner
 from gateway.chats.seat import Agency
 from gateway.chats.store import ChatRow, State, Store, Turn
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +39,11 @@ class Chat(Record):
         # How many calls are on it, and what the latest is doing.
         self.calls = 0
         self.call_state: CallState | None = None
-        self.consent = Consent(self)
-        self.keeper = Keeper(self, tasks)
+        self.consent = ApprovalGate(self)
+        self.keeper = NoteSync(self, tasks)
         # Once set, no further turn is begun. The store holds the queue for the next start.
         self.closing = False
-        self._answerer, self._tasks = Answerer(self, agency, self.consent, self.keeper), tasks
+        self._answerer, self._tasks = TurnRunner(self, agency, self.consent, self.keeper), tasks
         self._answering: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[bool | SpokenError] | None = None
         self._firm = asyncio.Event()

@@ -12,7 +12,7 @@ from gateway.chats.events import Audience, ChatEvent, Deleted, News
 from gateway.chats.projects import Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import ChatRow, Origin, State, Store, Turn
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 
 # A pi process holds about 130 MiB, and a new one is ready before the greeting ends.
 _MAX_IDLE_AGENTS = 3

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway.chats.schema import connect
-from gateway.errors import DISK_FULL, SpokenError
+from gateway.language.errors import DISK_FULL, SpokenError
 
 log = logging.getLogger(__name__)
 

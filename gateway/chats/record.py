@@ -11,9 +11,9 @@ from typing import Any
 from gateway.agents.agent import AgentEvent, MessageEnded, Text, ToolUsed
 from gateway.agents.reply_text import closing_fence
 from gateway.chats.events import Audience, Changed, ChatEvent, News, Reset, Updated
-from gateway.chats.options import ChatSettings
+from gateway.chats.settings import ChatSettings
 from gateway.chats.store import ChatRow, Origin, Store, Turn
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 
 log = logging.getLogger(__name__)
 

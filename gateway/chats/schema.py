@@ -6,7 +6,7 @@ import logging
 import sqlite3
 from pathlib import Path
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from gateway.floor.commands import Order
 from gateway.floor.events import Span
+from gateway.language.en.grammar import Intent
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class StopTranscribing:
 class LookUp:
     """Finds out whether the project or session that an order names exists. LookedUp follows."""
 
-    order: Order
+    order: Intent
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,8 @@ class GiveUp:
 
 
 @dataclass(frozen=True)
-class Obey:
-    order: Order
+class RunCommand:
+    order: Intent
     # Whether it paused something that was being said.
     over_reply: bool = False
     # Whether it withdrew the request just before it.
@@ -132,7 +132,7 @@ Action = (
     | BringBack
     | Cue
     | GiveUp
-    | Obey
+    | RunCommand
     | Dictated
     | IgnoreEcho
 )

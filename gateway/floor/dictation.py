@@ -4,7 +4,7 @@ import re
 
 from gateway.floor.actions import Dictated
 from gateway.floor.meaning import CAREFUL_MS, Said
-from gateway.floor.sentences import Kind, kind_of, words
+from gateway.language.en.syntax import Kind, kind_of, words
 
 _OPENS = re.compile(
     r"\W*(?:(?:okay|ok|um|uh|so|now|please|hey|and|can you|could you)\W+)*"

@@ -19,7 +19,7 @@ class Draft:
     text: str
     paused_ms: int
     play_ms: int
-    firm_ms: int
+    commit_ms: int
     reopened: bool
     # False where the chat is busy or its agent cannot roll back. It is then asked once it is firm.
     asked: bool
@@ -36,7 +36,7 @@ class Drafts:
         return self.chat.takes_drafts and not self.chat.busy
 
     def holds_the_reply(self, now_ms: int) -> bool:
-        return bool(self.open and now_ms < (self.open.play_ms if self.open.asked else self.open.firm_ms))
+        return bool(self.open and now_ms < (self.open.play_ms if self.open.asked else self.open.commit_ms))
 
     def begin(
         self, text: str, paused_ms: int, wait_ms: int, window_ms: int, reopened: bool
@@ -52,7 +52,7 @@ class Drafts:
         yield from self._ask(text, False, paused_ms)
 
     def settle(self, draft: Draft, now_ms: int, hung_up: bool) -> Iterator[Action]:
-        if now_ms < (draft.play_ms if hung_up else draft.firm_ms):
+        if now_ms < (draft.play_ms if hung_up else draft.commit_ms):
             yield from self.abandon() if hung_up else ()
             return
         self.open = None

@@ -2,7 +2,7 @@
 
 from rapidfuzz.fuzz import partial_ratio
 
-from gateway.floor.sentences import words
+from gateway.language.en.syntax import words
 
 # Pairs of how alike the sound must be, and how alike the spelling. A caller who repeats our words on
 # purpose has the second without the first. An echo that Whisper garbles has the first without the second.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gateway.floor.commands import Order
+from gateway.language.en.grammar import Intent
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class SpeechPaused:
 
 
 @dataclass(frozen=True)
-class Guessed:
+class InterimTranscript:
     """A first reading. The span is being read again."""
 
     span: Span
@@ -47,7 +47,7 @@ class Guessed:
 
 
 @dataclass(frozen=True)
-class Transcribed:
+class FinalTranscript:
     span: Span
     text: str
     # How much the span's sound moves like what was played, from 0 to 1.
@@ -65,7 +65,7 @@ class TranscriptionFailed:
 
 @dataclass(frozen=True)
 class LookedUp:
-    order: Order
+    order: Intent
     found: bool
 
 
@@ -139,8 +139,8 @@ Event = (
     | SoundEnded
     | SpeechBegan
     | SpeechPaused
-    | Guessed
-    | Transcribed
+    | InterimTranscript
+    | FinalTranscript
     | TranscriptionFailed
     | LookedUp
     | ChatBusy

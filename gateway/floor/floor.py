@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gateway.floor import actions, events
-from gateway.floor.actions import Action, KeepUnfinished, Obey
-from gateway.floor.commands import NAMING, Command, Order, order_in
+from gateway.floor.actions import Action, KeepUnfinished, RunCommand
 from gateway.floor.dictation import Dictation, opening_of
 from gateway.floor.drafts import Drafts
 from gateway.floor.echoes import is_echo, is_surely_echo, may_be_echo
 from gateway.floor.events import Event
-from gateway.floor.manners import Manners
+from gateway.floor.manners import TurnOptions
 from gateway.floor.meaning import (
     CAREFUL_MS,
     LEAVES_THE_REPLY,
@@ -23,15 +22,16 @@ from gateway.floor.meaning import (
 from gateway.floor.name import Attention
 from gateway.floor.patience import Patience
 from gateway.floor.questions import Questions
-from gateway.floor.sentences import kind_of, kind_of_both, words
 from gateway.floor.timing import Timing
 from gateway.floor.utterance import Utterance
 from gateway.floor.voice import OwnVoice
 from gateway.floor.waiting import Waiting
+from gateway.language.en.grammar import NAMING, Command, Intent, order_in
+from gateway.language.en.syntax import kind_of, kind_of_both, words
 
 
 class Floor:
-    def __init__(self, manners: Manners) -> None:
+    def __init__(self, manners: TurnOptions) -> None:
         self._timing = Timing()
         self._attention = Attention(manners.name, self._timing.chatter_ms)
         self._voice, self._questions, self._waiting = OwnVoice(), Questions(), Waiting()
@@ -89,9 +89,9 @@ class Floor:
                 )
             case events.SpeechPaused(at_ms) if utterance:
                 yield from utterance.pause(at_ms, now_ms)
-            case events.Guessed(span, guess) if utterance:
+            case events.InterimTranscript(span, guess) if utterance:
                 yield from self._guess(now_ms, utterance, utterance.text_with(span, guess))
-            case events.Transcribed(span, text, likeness, first, unsure) if utterance:
+            case events.FinalTranscript(span, text, likeness, first, unsure) if utterance:
                 if text and is_echo(text, voice.recent, likeness):
                     # "Wait" can sound like the end of "now or wait?". It is no turn, but is asked for again.
                     utterance.transcribed(span, "", unsure=not is_surely_echo(likeness))
@@ -131,13 +131,13 @@ class Floor:
         yield from self._wake(spoken=False)
         if self._dictation:
             if self._dictation.may_be_over and key in ("1", "2", "#"):
-                self._questions.obeyed(Order(Command.NO if key == "2" else Command.YES), now_ms)
+                self._questions.obeyed(Intent(Command.NO if key == "2" else Command.YES), now_ms)
             self._dictation.press(key)
         elif key in ("1", "2"):
             if order := self._questions.key(key == "1", now_ms):
                 yield from self._obey(now_ms, order, self._voice.replying)
         elif key in ("*", "#"):
-            order = Order(Command.STOP if key == "*" else Command.REPEAT)
+            order = Intent(Command.STOP if key == "*" else Command.REPEAT)
             yield from self._obey(now_ms, order, self._voice.replying)
 
     def _guess(self, now_ms: int, utterance: Utterance, text: str | None) -> Iterator[Action]:
@@ -163,7 +163,7 @@ class Floor:
             self._dictation = None
             yield note.as_it_is_left()
         # Speech that began in the window may yet turn out to be a correction.
-        if draft and not (utterance and (utterance.for_us or utterance.began_ms < draft.firm_ms)):
+        if draft and not (utterance and (utterance.for_us or utterance.began_ms < draft.commit_ms)):
             yield from self._drafts.settle(draft, now_ms, self._hung_up)
 
     def _judge(self, now_ms: int, utterance: Utterance, paused_ms: int, text: str) -> Iterator[Action]:
@@ -222,7 +222,7 @@ class Floor:
         joins_earlier = take_back.with_its_request and not self._drafts.open
         unasked = f"{earlier} {said.text}".strip() if joins_earlier else earlier
         yield from self._wake(spoken=False)
-        yield from self._obey(now_ms, Order(Command.CANCEL), said.over_reply, said.text, unasked)
+        yield from self._obey(now_ms, Intent(Command.CANCEL), said.over_reply, said.text, unasked)
         if (take_back.with_its_request or take_back.is_cut_off) and not joins_earlier:
             yield KeepUnfinished(said.text)
 
@@ -239,7 +239,7 @@ class Floor:
         )
 
     def _judge_request(
-        self, now_ms: int, utterance: Utterance, paused_ms: int, said: Said, order: Order | None, named: bool
+        self, now_ms: int, utterance: Utterance, paused_ms: int, said: Said, order: Intent | None, named: bool
     ) -> Iterator[Action]:
         command = order.command if order else None
         brings_back = command is Command.GO_ON and self._voice.dropped_for_turns
@@ -279,17 +279,17 @@ class Floor:
         if now_ms - paused_ms < wait_ms and not self._hung_up and not dictation.closed:
             return
         self._close(paused_ms)
-        if asked and not said.unsure and order_in(said.text) == Order(Command.HANG_UP):
+        if asked and not said.unsure and order_in(said.text) == Intent(Command.HANG_UP):
             # The end of the call settles the note, and no dictation can follow it.
             if not self._hung_up:
-                yield from self._obey(now_ms, Order(Command.HANG_UP), said.over_reply, said.text)
+                yield from self._obey(now_ms, Intent(Command.HANG_UP), said.over_reply, said.text)
             return
         lost_answer = dictation.may_be_over and self._meaning.is_a_lost_answer(said)
         if words(said.text) or lost_answer or not self._dictation:
             if lost_answer:
                 self._questions.ask_again()
             elif dictation.may_be_over and note.state == "ended":
-                self._questions.obeyed(Order(Command.YES), now_ms)
+                self._questions.obeyed(Intent(Command.YES), now_ms)
             else:
                 self._questions.moved_on()
             # A request just before the note is no part of it, and runs.
@@ -300,7 +300,7 @@ class Floor:
             yield note
 
     def _obey(
-        self, now_ms: int, order: Order, over_reply: bool, said: str = "", unasked: str | None = None
+        self, now_ms: int, order: Intent, over_reply: bool, said: str = "", unasked: str | None = None
     ) -> Iterator[Action]:
         """`unasked` is a request that was under way, and is no draft."""
         command = order.command
@@ -315,12 +315,12 @@ class Floor:
         if taken_back:
             yield from self._drafts.abandon() if self._drafts.open else [KeepUnfinished(unasked or "")]
         self._attention.on_hold = command is Command.HOLD
-        yield Obey(order, over_reply, taken_back, said)
+        yield RunCommand(order, over_reply, taken_back, said)
 
     def _wake(self, spoken: bool) -> Iterator[Action]:
         if self._attention.on_hold:
             self._attention.on_hold = False
-            yield Obey(Order(Command.CALLED if spoken else Command.WAKE))
+            yield RunCommand(Intent(Command.CALLED if spoken else Command.WAKE))
 
     def _end_turn(
         self, now_ms: int, utterance: Utterance, paused_ms: int, text: str, taken_back: bool

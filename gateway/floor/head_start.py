@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from gateway.floor.actions import Action, Ask, Discard
-from gateway.floor.commands import without_call_back
 from gateway.floor.dictation import opening_of
+from gateway.language.en.grammar import without_call_back
 
 
 class HeadStart:

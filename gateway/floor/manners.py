@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Manners:
+class TurnOptions:
     """How the user wants to be listened to."""
 
     # Multiplies every wait for the end of a turn.

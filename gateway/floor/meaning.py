@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-from gateway.floor.commands import (
+from gateway.floor.questions import Questions
+from gateway.floor.voice import OwnVoice
+from gateway.language.en.grammar import (
     Command,
-    Order,
+    Intent,
     ends_by_taking_back,
     has_a_refusal,
     is_padding,
     order_in,
     split_after_a_cancel,
 )
-from gateway.floor.questions import Questions
-from gateway.floor.sentences import Kind, kind_of, sentences, words
-from gateway.floor.voice import OwnVoice
+from gateway.language.en.syntax import Kind, kind_of, sentences, words
 
 # The silence before a command is obeyed. It is longer where that is hard to undo, since the same words can
 # open a sentence: "hold on... which file was that?".
@@ -82,12 +82,12 @@ class TakeBack:
 
     # Whether the request that it takes back is in the same utterance.
     with_its_request: bool
-    then: Order | None
+    then: Intent | None
     # Whether what follows it is the start of something else, which the end of the line cut off.
     is_cut_off: bool
 
 
-def obey_after_ms(order: Order) -> int:
+def obey_after_ms(order: Intent) -> int:
     if order.command is Command.UNCLEAR:
         return _UNCLEAR_MS
     return CAREFUL_MS if order.command in _HARD_TO_UNDO else _AT_ONCE_MS
@@ -98,22 +98,22 @@ class Meaning:
         self._voice, self._questions = voice, questions
         self._lead_in, self._lead_in_until_ms = "", 0
 
-    def of(self, said: Said) -> Order | None:
+    def of(self, said: Said) -> Intent | None:
         text = said.text
         if not words(text):
             asked = self._voice.asked or self._questions.awaits_answer(said.onset_ms)
-            return Order(Command.UNCLEAR) if asked and self.is_a_lost_answer(said) else None
+            return Intent(Command.UNCLEAR) if asked and self.is_a_lost_answer(said) else None
         if not said.goes_on and (answer := self._questions.answer_in(text, said.onset_ms)):
-            consents = answer.command in _CONSENTS or answer == Order(Command.YES)
+            consents = answer.command in _CONSENTS or answer == Intent(Command.YES)
             # A second reading never turns a refusal into consent.
             doubted = consents and (said.unsure or has_a_refusal(said.first_reading))
-            return Order(Command.UNCLEAR, text) if doubted else answer
+            return Intent(Command.UNCLEAR, text) if doubted else answer
         # Whisper's spellings of a lone "no".
         misheard_no = words(text) in (["now"], ["know"]) and not said.goes_on
-        if not (order := Order(Command.STOP) if misheard_no else order_in(text)):
+        if not (order := Intent(Command.STOP) if misheard_no else order_in(text)):
             unclear = self._questions.awaits_decision(said.onset_ms) and len(words(text)) <= _DECISION_WORDS
             asks = text.endswith("?") and "approv" not in text.lower()
-            return Order(Command.UNCLEAR, text) if unclear and not said.goes_on and not asks else None
+            return Intent(Command.UNCLEAR, text) if unclear and not said.goes_on and not asks else None
         if said.goes_on and (order.command not in _ENDS_A_REQUEST or self._repeats_the_question(text)):
             return None
         if self._voice.asked and self._answers_the_agent(order.command, said):
@@ -122,13 +122,13 @@ class Meaning:
             self._voice.asked and order.command not in _SAFE_IF_MISHEARD
         )
         if said.unsure and in_doubt:
-            return Order(Command.UNCLEAR, text)
+            return Intent(Command.UNCLEAR, text)
         # Whisper can be sure of a lone word and wrong, and after a question it is likely an answer.
         if order.command is Command.HANG_UP and self._voice.asked and len(words(text)) == 1:
-            return Order(Command.PERHAPS_HANG_UP)
+            return Intent(Command.PERHAPS_HANG_UP)
         return order
 
-    def taken_back_within(self, said: Said) -> Order | None:
+    def taken_back_within(self, said: Said) -> Intent | None:
         """The command that ends "Delete the notes. Never mind.", where both came as one utterance."""
         # "No, never mind" is an answer as a whole, and holds nothing to take back.
         if order_in(said.text) and not said.goes_on and {"yes", "yeah"}.isdisjoint(words(said.text)):
@@ -140,7 +140,7 @@ class Meaning:
             halts = not self._voice.asked and not _HALTING_WORDS.isdisjoint(words(last))
             if order and (order.command is Command.CANCEL or (order.command is Command.STOP and halts)):
                 return order
-        return Order(Command.CANCEL) if ends_by_taking_back(said.text) else None
+        return Intent(Command.CANCEL) if ends_by_taking_back(said.text) else None
 
     def take_back_before_more(self, said: Said, cut_off: bool) -> TakeBack | None:
         """Only a command or a courtesy may follow it, or a clause that the end of the line has `cut_off`."""
@@ -150,8 +150,8 @@ class Meaning:
         then, opening = order_in(rest), replace(said, text=first)
         is_cut_off = cut_off and not then and not is_padding(rest) and rest[0] != " "
         fits = then.command not in _NEEDS_THE_WORK if then else is_padding(rest) or is_cut_off
-        alone = self.of(opening) == Order(Command.CANCEL)
-        if not fits or not (alone or self.taken_back_within(opening) == Order(Command.CANCEL)):
+        alone = self.of(opening) == Intent(Command.CANCEL)
+        if not fits or not (alone or self.taken_back_within(opening) == Intent(Command.CANCEL)):
             return None
         if then and (then.command in _ADDS_NOTHING or (said.unsure and then.command is Command.HANG_UP)):
             then = None
@@ -162,7 +162,7 @@ class Meaning:
         lost = said.unsure and not (words(said.text) or said.over_reply or said.goes_on)
         return lost and self._questions.may_ask_again(said.onset_ms)
 
-    def is_for_the_line(self, order: Order, said: Said) -> bool:
+    def is_for_the_line(self, order: Intent, said: Said) -> bool:
         if order.command is Command.STOP:
             return not said.goes_on and (said.over_reply or not _says_no(said.text))
         return order.command not in (Command.GO_ON, Command.BACKCHANNEL)
@@ -177,7 +177,7 @@ class Meaning:
         asks_nothing = kind_of(said.text, False) is Kind.STATEMENT
         return 0 < len(spoken) <= most and spoken[0].isalpha() and asks_nothing
 
-    def obeyed(self, order: Order, until_ms: int) -> None:
+    def obeyed(self, order: Intent, until_ms: int) -> None:
         if order.command not in (Command.UNCLEAR, Command.REPEAT, Command.REPEATED):
             self.may_lead_in(_OPENS_SENTENCES.get(order.command, ""), until_ms)
 

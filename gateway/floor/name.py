@@ -4,7 +4,7 @@ import re
 
 from rapidfuzz.fuzz import ratio
 
-from gateway.floor.sentences import words
+from gateway.language.en.syntax import words
 
 # What ends a hold, beside any name that the user has chosen. Whisper knows this word, but not ours.
 HOLD_NAME = "operator"

@@ -1,7 +1,7 @@
 """How long a silence must last before this caller's turn counts as over."""
 
-from gateway.floor.sentences import Kind
 from gateway.floor.timing import Timing
+from gateway.language.en.syntax import Kind
 
 
 class Patience:

@@ -1,7 +1,7 @@
 """The gateway's own questions, what counts as an answer to one, and when any question is asked again."""
 
-from gateway.floor.commands import Command, Order, answer_in, decision_in
 from gateway.floor.events import ApprovalWanted, Described, Event, PhraseBegan, VoiceEnded, YesOrNoAsked
+from gateway.language.en.grammar import Command, Intent, answer_in, decision_in
 
 _YES_OR_NO_STANDS_MS = 30_000
 # The same answer again within this long is a double tap, a held key, or a caller who doubts that they were
@@ -42,7 +42,7 @@ class Questions:
     def ask_again(self) -> None:
         self._asked_again += 1
 
-    def obeyed(self, order: Order, now_ms: int) -> None:
+    def obeyed(self, order: Intent, now_ms: int) -> None:
         command = order.command
         if command is Command.REPEATED and self._answered:
             self._answered = self._answered[0], now_ms
@@ -67,10 +67,10 @@ class Questions:
         in_time = began_ms <= self._voice_ended_ms + _ANSWER_EXPECTED_MS
         return in_time and self._asked_again < _MOST_ASKED_AGAIN
 
-    def answer_in(self, said: str, began_ms: int) -> Order | None:
+    def answer_in(self, said: str, began_ms: int) -> Intent | None:
         answer, decision = answer_in(said), decision_in(said)
         if (either := decision or answer) and self._is_a_repeat(either.command in _AGREES, began_ms):
-            return Order(Command.REPEATED)
+            return Intent(Command.REPEATED)
         if answer and self.awaits_yes_or_no(began_ms):
             return answer
         if not self.approval:
@@ -80,13 +80,13 @@ class Questions:
         if answer and answer.command is Command.NO:
             return self._decided(Command.REFUSE, began_ms)
         # A yes decides nothing, and over the description it is just a listener's.
-        return Order(Command.YES, self.approval) if answer and self._described_ms is not None else None
+        return Intent(Command.YES, self.approval) if answer and self._described_ms is not None else None
 
-    def key(self, yes: bool, now_ms: int) -> Order | None:
+    def key(self, yes: bool, now_ms: int) -> Intent | None:
         if self._is_a_repeat(yes, now_ms):
-            return Order(Command.REPEATED)
+            return Intent(Command.REPEATED)
         if self.awaits_yes_or_no(now_ms):
-            return Order(Command.YES if yes else Command.NO)
+            return Intent(Command.YES if yes else Command.NO)
         return self._decided(Command.APPROVE if yes else Command.REFUSE, now_ms) if self.approval else None
 
     def _is_a_repeat(self, yes: bool, began_ms: int) -> bool:
@@ -97,7 +97,7 @@ class Questions:
         asked_since = asked_ms is not None and answered_ms < asked_ms <= began_ms
         return began_ms < answered_ms + (_REPEAT_AFTER_A_QUESTION_MS if asked_since else _REPEAT_MS)
 
-    def _decided(self, command: Command, began_ms: int) -> Order:
+    def _decided(self, command: Command, began_ms: int) -> Intent:
         assert self.approval
         in_time = self.awaits_decision(began_ms)
-        return Order(command if in_time or command is Command.REFUSE else Command.TOO_SOON, self.approval)
+        return Intent(command if in_time or command is Command.REFUSE else Command.TOO_SOON, self.approval)

@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 from gateway.floor.actions import Action, StopTranscribing, Transcribe
-from gateway.floor.commands import Order
 from gateway.floor.events import Span
 from gateway.floor.timing import Timing
+from gateway.language.en.grammar import Intent
 
 
 class Utterance:
@@ -14,7 +14,7 @@ class Utterance:
         # False while it may be a passenger or the radio.
         self.for_us = for_us
         # Whether what it names exists. None while that is being looked up.
-        self.found: dict[Order, bool | None] = {}
+        self.found: dict[Intent, bool | None] = {}
         # Some of its words are missing, so it must not run.
         self.incomplete = False
         # The words of the draft that this reopened. None while it may be just a noise or an "okay".

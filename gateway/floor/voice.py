@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from gateway.floor.sentences import words
+from gateway.language.en.syntax import words
 
 _OPEN_QUESTION_WORDS = frozenset(
     ["what", "what's", "which", "who", "whose", "when", "where", "why", "how", "or"]

@@ -10,15 +10,15 @@ from urllib.parse import urlsplit
 import segno
 from pydantic import ValidationError
 
-from gateway.client import Client
-from gateway.errors import StartError
+from gateway.base.errors import StartError
+from gateway.base.settings import Settings, load_settings
+from gateway.base.settings import config_file as user_config
+from gateway.base.state import main_token
+from gateway.cli.client import Client
 from gateway.phone import codes, config_file, tailscale
 from gateway.phone.https import tls_context
 from gateway.phone.reach import loopback_for
 from gateway.phone.settings import PhoneSettings
-from gateway.settings import Settings, load_settings
-from gateway.settings import config_file as user_config
-from gateway.state import main_token
 
 _OPTIONS = {"voice_public_url": "--url", "voice_media_address": "--media-address", "voice_tls_cert": "--cert"}
 

@@ -8,8 +8,8 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from gateway.errors import StartError
-from gateway.toml_values import toml_value
+from gateway.base.errors import StartError
+from gateway.base.toml_values import toml_value
 
 _BOM = "\ufeff"
 

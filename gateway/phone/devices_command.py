@@ -4,11 +4,11 @@ import sys
 import time
 from urllib.parse import quote
 
-from gateway.client import Client
-from gateway.errors import StartError
+from gateway.base.errors import StartError
+from gateway.base.settings import Settings
+from gateway.cli.client import Client
 from gateway.phone.codes import withdraw_codes
 from gateway.phone.devices import DeviceFiles
-from gateway.settings import Settings
 
 
 def list_devices(settings: Settings) -> None:

@@ -8,7 +8,7 @@ import contextlib
 import ssl
 from pathlib import Path
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
 
 _MAX_CONNECTIONS = 256
 _HANDSHAKE_LIMIT_S = 10

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from typing import Any
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
 
 # The Mac app does not put its command on PATH.
 _PROGRAMS = ("tailscale", "/Applications/Tailscale.app/Contents/MacOS/Tailscale")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
 from gateway.replay.scenario import DelayChange, Echo, Noise
 from gateway.replay.sounds import Source, samples_of
 from signaling.line import FRAME_SAMPLES, RATE, SAMPLES_PER_MS, Pcm

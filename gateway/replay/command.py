@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
+from gateway.base.settings import Settings
 from gateway.replay.expectations import failures
 from gateway.replay.junit import junit_xml
 from gateway.replay.player import Player
@@ -17,7 +18,6 @@ from gateway.replay.result import Result, tally
 from gateway.replay.scenario import CallSettings, Expect, Said, Scenario, load_scenario
 from gateway.replay.sounds import samples_of
 from gateway.replay.wording import seconds, timeline_lines, turn_lines
-from gateway.settings import Settings
 from signaling.media.pcm import silence
 
 

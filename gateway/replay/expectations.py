@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rapidfuzz.distance import Levenshtein
 
 from gateway.chats.store import Turn
-from gateway.floor.sentences import words
+from gateway.language.en.syntax import words
 from gateway.replay.outcome import Outcome, heard_of
 from gateway.replay.scenario import Expect, ExpectedTurn, Range
 from gateway.replay.wording import quoted, seconds, turn_title

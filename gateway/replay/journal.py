@@ -12,7 +12,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ValidationError
 
 from gateway.agents.agent import AgentEvent, MessageEnded, Notice, Request, Text, ToolUsed
-from gateway.errors import StartError
+from gateway.base.errors import StartError
 from gateway.replay.clock import now_ms, sleep_until
 from gateway.replay.stand_in import StandIn
 

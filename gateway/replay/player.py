@@ -11,15 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from gateway.agents.agent import Agent
-from gateway.call.office import Office
+from gateway.base.errors import StartError
+from gateway.base.settings import Settings
+from gateway.call.services import CallServices
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import State, Store
-from gateway.errors import StartError
-from gateway.floor.manners import Manners
-from gateway.loading import load_models, pi_setup
+from gateway.floor.manners import TurnOptions
+from gateway.loading import load_engines, pi_setup
 from gateway.replay.caller import Caller
 from gateway.replay.clock import LISTENING_MS, SPEAKING_MS, InlineWorkers, run_on_audio_time, sleep_until
 from gateway.replay.journal import NOTICE, Journal
@@ -32,12 +33,11 @@ from gateway.replay.scripted_agent import ScriptedAgent
 from gateway.replay.sounds import samples_of, spoken
 from gateway.replay.watched_agent import WatchedAgent
 from gateway.replay.watched_call import WatchedCall
-from gateway.settings import Settings
-from gateway.speech.piper_voices import PiperVoices
-from gateway.speech.second_model import load_second
-from gateway.speech.voice import Voice
-from gateway.speech.voice_files import voice_folder
-from gateway.speech.voices import Voices
+from gateway.stt.whisper.second_model import load_second
+from gateway.tts.fallback import FallbackTts
+from gateway.tts.piper.files import voice_folder
+from gateway.tts.piper.model import PiperModel
+from gateway.tts.piper.voices import PiperVoices
 from signaling.line import Pcm
 from signaling.media.pcm import silence
 
@@ -51,9 +51,9 @@ class Player:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._models = load_models(settings, InlineWorkers(LISTENING_MS), InlineWorkers(SPEAKING_MS))
+        self._models = load_engines(settings, InlineWorkers(LISTENING_MS), InlineWorkers(SPEAKING_MS))
         load_second(self._models.whisper, settings.whisper_model, settings.whisper_second_model)
-        self._voices: dict[str, Voice] = {}
+        self._voices: dict[str, PiperModel] = {}
         self._spoken = functools.lru_cache(256)(lambda name, text: spoken(self._voice(name), text))
 
     def play(self, scenario: Scenario) -> Outcome:
@@ -77,7 +77,7 @@ class Player:
 
             async def play() -> None:
                 async with chats.running():
-                    office = Office(chats, Manners(settings.patience, settings.name))
+                    office = CallServices(chats, TurnOptions(settings.patience, settings.name))
                     await self.call(scenario, office, outcome, journal)
 
             try:
@@ -91,13 +91,13 @@ class Player:
         samples = self._spoken(said.voice, said.say) if said.play is None else samples_of(said.play)
         return samples * np.float32(said.gain)
 
-    def _voice(self, name: str) -> Voice:
+    def _voice(self, name: str) -> PiperModel:
         if name not in self._voices:
             self._voices[name] = RememberingVoice(voice_folder(name))
         return self._voices[name]
 
     async def call(
-        self, scenario: Scenario, office: Office, outcome: Outcome, journal: Journal | None = None
+        self, scenario: Scenario, office: CallServices, outcome: Outcome, journal: Journal | None = None
     ) -> None:
         """Calls the office's most recent chat. It must run on audio time."""
         journal, chats = journal or Journal(None), office.chats
@@ -106,7 +106,7 @@ class Player:
         voice = settings.voice or self._settings.voice_piper_voice
         models = replace(
             self._models,
-            voices=Voices(PiperVoices(self._voice(voice), voice), speaking),
+            voices=FallbackTts(PiperVoices(self._voice(voice), voice), speaking),
             listening=InlineWorkers(LISTENING_MS, journal.jobs("listening")),
             speaking=speaking,
         )

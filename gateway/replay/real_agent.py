@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gateway.agents.agent import Agent, AgentEvent, Request, Text
-from gateway.agents.pi import Pi, PiSetup
-from gateway.errors import SpokenError, StartError
+from gateway.agents.pi.agent import Pi, PiSetup
+from gateway.base.errors import StartError
+from gateway.language.errors import SpokenError
 from gateway.replay.scenario import AgentSetup
 from gateway.replay.stand_in import StandIn
-from gateway.replay.watched_agent import Firm
+from gateway.replay.watched_agent import Committed
 
 T = TypeVar("T")
 
@@ -102,7 +103,7 @@ class HeldAgent(StandIn):
             approve = request.approve
             held = replace(
                 request,
-                firm=Firm(lambda: on_audio_time(request.firm.wait)),
+                committed=Committed(lambda: on_audio_time(request.committed.wait)),
                 approve=(lambda proposal: on_audio_time(lambda: approve(proposal))) if approve else None,
             )
             task = asyncio.create_task(self._agent.ask(held, news.put))

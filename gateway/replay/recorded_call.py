@@ -7,20 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar, cast
 
+from gateway.base.workers import Workers
 from gateway.call.call import LINE_TEST, Call
-from gateway.call.models import Models
-from gateway.call.office import Office
+from gateway.call.services import CallServices, Engines
 from gateway.chats.chat import Chat
 from gateway.chats.events import ChatEvent, Removed
 from gateway.chats.store import State, Turn
-from gateway.floor.actions import Action, Ask, Obey
-from gateway.floor.commands import Command, Order, without_call_back
+from gateway.floor.actions import Action, Ask, RunCommand
 from gateway.floor.events import Event, HungUp, PhraseBegan
+from gateway.language.en.grammar import Command, Intent, without_call_back
 from gateway.replay.clock import LISTENING_MS
 from gateway.replay.journal import NOTICE, Entry, Job, Kind
 from gateway.replay.recording import Recording
 from gateway.replay.scenario import CallSettings
-from gateway.workers import Workers
 from signaling.line import FRAME_MS, Line, Pcm, Signal
 
 T = TypeVar("T")
@@ -28,7 +27,7 @@ T = TypeVar("T")
 
 class RecordedCall(Call):
     def __init__(
-        self, line: Line, chat: Chat, models: Models, office: Office, voice: str, folder: Path
+        self, line: Line, chat: Chat, models: Engines, office: CallServices, voice: str, folder: Path
     ) -> None:
         patience = chat.settings.patience or office.manners.patience
         settings = CallSettings(patience=patience, name=office.manners.name, voice=voice, chat=chat.name)
@@ -55,7 +54,7 @@ class RecordedCall(Call):
         match what:
             case Ask():
                 self._asked_aloud = without_call_back(what.text)
-            case Obey(Order(Command.SWITCH), said=said):
+            case RunCommand(Intent(Command.SWITCH), said=said):
                 # It goes to the agent if the caller turns down each project that is offered.
                 self._asked_aloud = said
             case HungUp():

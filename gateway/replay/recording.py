@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
+from gateway.base.toml_values import toml_value
 from gateway.replay.journal import Entry
 from gateway.replay.scenario import CallSettings
-from gateway.toml_values import toml_value
 from signaling.line import FRAME_SAMPLES, RATE, Pcm
 from signaling.media.pcm import silence
 

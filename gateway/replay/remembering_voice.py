@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.speech.voice import Plan, Voice
+from gateway.tts.piper.model import PiperModel, Plan
 from signaling.line import Pcm
 
 
-class RememberingVoice(Voice):
+class RememberingVoice(PiperModel):
     """A voice is deterministic, so remembering changes nothing but the time taken."""
 
     def __init__(self, folder: Path) -> None:

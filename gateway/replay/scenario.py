@@ -20,10 +20,10 @@ from pydantic import (
     model_validator,
 )
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
+from gateway.base.settings import Settings
 from gateway.replay import synthetic
 from gateway.replay.sounds import Source
-from gateway.settings import Settings
 from signaling.media.codecs import CODECS
 
 ANCHOR = re.compile(r"(?:greeting|reply ([1-9]\d*)) (starts|ends)")

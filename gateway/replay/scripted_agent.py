@@ -27,10 +27,10 @@ class ScriptedAgent(StandIn):
         await asyncio.sleep(self._setup.delay_s if reply.delay_s is None else reply.delay_s)
         if reply.side_effect:
             emit(ToolUsed("write_file"))
-            await request.firm.wait()
+            await request.committed.wait()
         if reply.run and request.approve:
             emit(ToolUsed("bash", reply.run))
-            await request.firm.wait()
+            await request.committed.wait()
             await request.approve(Proposal("command", command=reply.run))
         # As with real tokenizers, a word brings the space before it.
         for word in re.findall(r"\s*\S+", reply.say):

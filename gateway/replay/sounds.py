@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gateway.errors import SpokenError, StartError
+from gateway.audio.files import decode
+from gateway.base.errors import StartError
+from gateway.language.errors import SpokenError
 from gateway.replay import synthetic
-from gateway.speech.audio_files import decode
-from gateway.speech.voice import Voice
+from gateway.tts.piper.model import PiperModel
 from signaling.line import Pcm
 
 # A file, the name of a synthetic stand-in, or the samples themselves.
@@ -26,7 +27,7 @@ def samples_of(source: Source) -> Pcm:
     return np.asarray(source, np.float32)
 
 
-def spoken(voice: Voice, text: str) -> Pcm:
+def spoken(voice: PiperModel, text: str) -> Pcm:
     """Ends with its last word, so that a pause after it is exact."""
     # A sentence at a time, since the cost of planning grows with the square of the length.
     sentences = re.split(r"(?<=[.?!])\s+", text.strip())

@@ -11,7 +11,7 @@ from gateway.replay.outcome import AgentRequest, Outcome, SideEffect
 from gateway.replay.stand_in import StandIn
 
 
-class Firm(asyncio.Event):
+class Committed(asyncio.Event):
     """Stands in for `Request.firm`. An agent waits for that just before a side effect, and only then."""
 
     def __init__(self, wait: Callable[[], Awaitable[object]]) -> None:
@@ -46,7 +46,7 @@ class WatchedAgent(StandIn):
             (each.words, each.reply if each.heard is None else each.heard) for each in self._context.values()
         ]
         self._outcome.requests.append(
-            AgentRequest(round(now_ms()), request.turn, request.text, not request.firm.is_set(), context)
+            AgentRequest(round(now_ms()), request.turn, request.text, not request.committed.is_set(), context)
         )
         exchange = self._context[request.turn] = _Exchange(request.text)
 
@@ -55,7 +55,7 @@ class WatchedAgent(StandIn):
             emit(event)
 
         async def side_effect() -> None:
-            await request.firm.wait()
+            await request.committed.wait()
             self._outcome.side_effects.append(SideEffect(round(now_ms()), request.text))
 
         async def approve(proposal: Proposal) -> bool:
@@ -64,7 +64,9 @@ class WatchedAgent(StandIn):
                 self._outcome.approvals_ms.append(round(now_ms()))
             return approved
 
-        watched = replace(request, firm=Firm(side_effect), approve=approve if request.approve else None)
+        watched = replace(
+            request, committed=Committed(side_effect), approve=approve if request.approve else None
+        )
         await self._agent.ask(watched, take)
 
     async def steer(self, text: str) -> bool:

@@ -1,9 +1,8 @@
 """A call that notes in an Outcome what its floor does and when its voice sounds."""
 
 from gateway.call.call import Call
-from gateway.call.models import Models
-from gateway.call.office import Office
-from gateway.call.reply import Spoken
+from gateway.call.reply import Segment
+from gateway.call.services import CallServices, Engines
 from gateway.chats.chat import Chat
 from gateway.chats.events import ChatEvent
 from gateway.chats.store import Turn
@@ -14,12 +13,14 @@ from signaling.line import FRAME_MS, Line
 
 
 class WatchedCall(Call):
-    def __init__(self, line: Line, chat: Chat, models: Models, office: Office, outcome: Outcome) -> None:
+    def __init__(
+        self, line: Line, chat: Chat, models: Engines, office: CallServices, outcome: Outcome
+    ) -> None:
         super().__init__(line, chat, models, office, self._note)
         self._outcome = outcome
         self._sounding: Stretch | None = None
         self._paused: Stretch | None = None
-        self._phrase: Spoken | None = None
+        self._phrase: Segment | None = None
         self._asking: Asked | None = None
         self._chat_busy = ChatBusy(False)
         self._chats = office.chats

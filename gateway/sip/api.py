@@ -4,11 +4,11 @@ from fastapi import APIRouter, HTTPException
 
 from gateway.chats.chats import Chats
 from gateway.chats.projects import NO_PROJECTS
-from gateway.errors import SpokenError
-from gateway.sip.exchange import Exchange, SipStatus
+from gateway.language.errors import SpokenError
+from gateway.sip.service import SipService, SipStatus
 
 
-def router(exchange: Exchange, chats: Chats) -> APIRouter:
+def router(exchange: SipService, chats: Chats) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     @routes.get("/sip")

@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
 from gateway.sip.settings import SipSettings
 from signaling.network import Network
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from sipmessage import URI
 
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 from gateway.sip.ledger import Ledger
 from gateway.sip.settings import PHONE_NUMBER, SipSettings
 from gateway.sip.trunk import Trunk

@@ -6,7 +6,7 @@ import logging
 
 from gateway.audio.playout import Clip, Playout
 from gateway.sip.ledger import Ledger
-from gateway.speech.voices import Voices
+from gateway.tts.fallback import FallbackTts
 from signaling.line import FRAME_MS, Key, Pcm
 from signaling.sip.line import SipLine
 
@@ -47,7 +47,7 @@ class Entry:
 
 
 class PinGate:
-    def __init__(self, pin: str, voices: Voices, ledger: Ledger) -> None:
+    def __init__(self, pin: str, voices: FallbackTts, ledger: Ledger) -> None:
         self._pin, self._voices, self._ledger = pin, voices, ledger
         # Rendered once, so that strangers cannot keep the voice from a live call.
         self._sounds: dict[str, Pcm] = {}

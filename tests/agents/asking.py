@@ -7,16 +7,16 @@ from pathlib import Path
 import psutil
 
 from gateway.agents.agent import Request, Text
-from gateway.agents.claude_install import claude_program
-from gateway.agents.pi_install import pi_command
+from gateway.agents.claude.install import claude_program
+from gateway.agents.pi.install import pi_command
 
 
-async def ask(agent, turn, text, firm=None, events=None, **more):
-    if firm is None:
-        firm = asyncio.Event()
-        firm.set()
+async def ask(agent, turn, text, committed=None, events=None, **more):
+    if committed is None:
+        committed = asyncio.Event()
+        committed.set()
     events = [] if events is None else events
-    await agent.ask(Request(turn, text, firm, **{"after_turn": turn - 1, **more}), events.append)
+    await agent.ask(Request(turn, text, committed, **{"after_turn": turn - 1, **more}), events.append)
     return "".join(event.delta for event in events if isinstance(event, Text))
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from gateway.agents.kinds import Agents
-from gateway.agents.pi import PiSetup
-from gateway.agents.pi_install import pi_command
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.pi.install import pi_command
+from gateway.agents.registry import AgentRegistry
 from tests.harness.repos import make_repo
 
 
@@ -43,7 +43,7 @@ async def new_agent(kind, model, project, tmp_path):
     made = []
 
     def new(fork_of=None, session_id=None, **setup):
-        agents = Agents(PiSetup(pi_command(), **setup))
+        agents = AgentRegistry(PiSetup(pi_command(), **setup))
         made.append(
             agents.new(kind, project, tmp_path / "sessions", session_id or str(uuid.uuid4()), fork_of)
         )

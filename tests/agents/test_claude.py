@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from gateway.agents import claude, kinds
-from gateway.agents.kinds import Agents
-from gateway.agents.pi import PiSetup
-from gateway.agents.pi_install import pi_command
-from gateway.errors import SpokenError
+from gateway.agents import claude
+from gateway.agents import registry as kinds
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.pi.install import pi_command
+from gateway.agents.registry import AgentRegistry
+from gateway.language.errors import SpokenError
 from tests.agents.asking import ask, stray_attempts
 from tests.harness.scripted_model import Answer
 
@@ -28,7 +29,7 @@ async def test_a_login_alone_is_enough_and_only_the_model_is_contacted(
 ):
     if ran_in_own_network:
         return
-    agents = Agents(PiSetup(pi_command()))
+    agents = AgentRegistry(PiSetup(pi_command()))
     model.answers(Answer(tool="git_log"), "It doubles the delay.")
     assert await ask(agent, 1, "What changed?") == "It doubles the delay."
     await agent.close()
@@ -68,12 +69,12 @@ async def test_without_the_extra_it_says_how_to_get_it(agent, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     for module in (claude, kinds):
         monkeypatch.setattr(module, "claude_program", lambda: None)
-    assert await Agents(PiSetup(pi_command())).default_kind() is None
+    assert await AgentRegistry(PiSetup(pi_command())).default_kind() is None
     with pytest.raises(SpokenError, match="not installed") as failure:
         await agent.start()
     assert "--extra claude" in failure.value.detail
 
 
 def test_the_sdk_is_not_imported_until_it_is_used():
-    check = "import sys, gateway.agents.kinds; sys.exit('claude_agent_sdk' in sys.modules)"
+    check = "import sys, gateway.agents.registry; sys.exit('claude_agent_sdk' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

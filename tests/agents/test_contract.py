@@ -12,10 +12,10 @@ import pytest
 
 from gateway.agents import modes
 from gateway.agents.agent import Notice, Text, ToolUsed
-from gateway.agents.kinds import Agents
-from gateway.agents.pi import PiSetup
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.registry import AgentRegistry
 from gateway.agents.sessions import Sessions, last_reply
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 from tests.agents.asking import agent_process, ask, in_a_terminal
 from tests.harness.repos import git
 from tests.harness.scripted_model import Answer
@@ -124,12 +124,12 @@ async def test_words_stay_words_and_reasoning_is_no_part_of_them(agent, model):
 
 async def test_a_note_waits_until_the_turn_is_firm(agent, model, project):
     model.answers(Answer(tool="write_file", arguments={"path": "a.md", "content": "x"}), "Saved.")
-    firm, events = asyncio.Event(), []
-    draft = asyncio.create_task(ask(agent, 1, "Save a note", firm, events, save_path="notes"))
+    committed, events = asyncio.Event(), []
+    draft = asyncio.create_task(ask(agent, 1, "Save a note", committed, events, save_path="notes"))
     await until(lambda: ToolUsed("write_file", "a.md") in events)
     await asyncio.sleep(0.2)
     assert not (project / "notes").exists()
-    firm.set()
+    committed.set()
     assert await draft == "Saved."
     assert (project / "notes/a.md").read_text() == "x"
 
@@ -245,7 +245,7 @@ async def test_a_fork_has_the_context_and_never_alters_the_original(
 
     await fork.close()
     assert sessions_with("Add two", tmp_path)
-    Agents(PiSetup([])).forget(tmp_path / "sessions")
+    AgentRegistry(PiSetup([])).forget(tmp_path / "sessions")
     assert sessions_with("Add two", tmp_path) == []
     assert original.read_bytes() == saved
 

@@ -6,7 +6,7 @@ import pytest
 
 from gateway.agents import modes
 from gateway.agents.agent import Notice, Proposal, ToolUsed, WriteFailed
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 from tests.agents.asking import Approver, agent_process, ask, is_gone
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
@@ -20,9 +20,9 @@ SLEEPERS = (
 GATEWAY = """
 import asyncio, sys, uuid
 from pathlib import Path
-from gateway.agents.kinds import Agents
-from gateway.agents.pi import PiSetup
-from gateway.agents.pi_install import pi_command
+from gateway.agents.registry import Agents
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.pi.install import pi_command
 from tests.agents.asking import Approver, ask
 
 kind, project = sys.argv[1], Path(sys.argv[2])
@@ -144,13 +144,13 @@ async def test_an_approval_that_is_outdated_broken_or_cancelled_changes_nothing(
 
 
 async def test_a_draft_asks_nothing_and_neither_waiting_nor_a_long_command_is_a_stall(new_agent, model):
-    agent, approver, firm, events = new_agent(slow_s=2.9, stall_s=3), Approver(True), asyncio.Event(), []
+    agent, approver, committed, events = new_agent(slow_s=2.9, stall_s=3), Approver(True), asyncio.Event(), []
     model.answers(bash("sleep 3.2; echo slept; exit 3"), "It failed.")
-    turn = asyncio.create_task(ask(agent, 1, "Test it", firm, events, approve=approver))
+    turn = asyncio.create_task(ask(agent, 1, "Test it", committed, events, approve=approver))
     await until(lambda: turn.done() or any(isinstance(event, ToolUsed) for event in events))
     await asyncio.sleep(3.2)
     assert approver.proposals == []
-    firm.set()
+    committed.set()
     assert await turn == "It failed."
     assert "slept" in model.prompts[-1].tool_result
     assert not any(isinstance(event, Notice) for event in events)

@@ -11,7 +11,7 @@ from gateway.agents import steps
 from gateway.agents.agent import MessageEnded, Text
 from gateway.agents.failures import CUT_SHORT, NO_ANSWER
 from gateway.agents.steps import GO_ON, Steps
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 from tests.agents.asking import Approver, ask
 from tests.agents.test_reply_text import CODE, blocks
 from tests.harness.scripted_model import Answer

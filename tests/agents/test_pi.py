@@ -12,9 +12,9 @@ import pytest
 
 from gateway.agents import watchdog
 from gateway.agents.failures import COMPACTING
-from gateway.agents.pi import Pi, PiSetup
-from gateway.agents.pi_install import pi_command
-from gateway.errors import SpokenError
+from gateway.agents.pi.agent import Pi, PiSetup
+from gateway.agents.pi.install import pi_command
+from gateway.language.errors import SpokenError
 from tests.agents.asking import Approver, agent_process, ask
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
@@ -34,7 +34,7 @@ async def test_a_withdrawn_draft_is_forgotten_and_wrote_nothing(pi, model, proje
     await ask(pi, 1, "Hello")
     for step, wait_s in enumerate([0, 0.002, 0.01, 0.3], 1):
         model.answers(Answer(tool="write_file", arguments={"path": "a.md", "content": "x"}))
-        draft = asyncio.create_task(ask(pi, 2 * step, "Save a note", firm=asyncio.Event(), after_turn=1))
+        draft = asyncio.create_task(ask(pi, 2 * step, "Save a note", committed=asyncio.Event(), after_turn=1))
         await asyncio.sleep(wait_s)
         draft.cancel()
         await asyncio.wait([draft])
@@ -83,7 +83,7 @@ async def test_a_draft_withdrawn_at_any_moment_never_answers_the_next_turn(pi, m
     model.script = lambda prompt: f"About {prompt.question}."
     await pi.start()
     for step in range(60):
-        draft = asyncio.create_task(ask(pi, 2 * step + 1, "half", firm=asyncio.Event(), after_turn=0))
+        draft = asyncio.create_task(ask(pi, 2 * step + 1, "half", committed=asyncio.Event(), after_turn=0))
         until_s = time.monotonic() + step / 10_000
         while time.monotonic() < until_s:
             await asyncio.sleep(0)
@@ -271,7 +271,7 @@ async def test_a_draft_is_withdrawn_in_the_compaction_before_it(pi, model):
     model.answers(Answer(hang="before headers"))
     await pi.start()
     process, events = agent_process("pi"), []
-    draft = asyncio.create_task(ask(pi, 4, "Half a", firm=asyncio.Event(), events=events))
+    draft = asyncio.create_task(ask(pi, 4, "Half a", committed=asyncio.Event(), events=events))
     await until(lambda: COMPACTING in events and summaries(model))
     draft.cancel()
     await asyncio.wait([draft])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gateway.agents.failures import provider_failure
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 from tests.agents.asking import ask
 from tests.harness.scripted_model import Answer
 

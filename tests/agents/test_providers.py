@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from gateway.agents.kinds import Agents
-from gateway.agents.pi import PiSetup
-from gateway.agents.pi_install import pi_command
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.pi.install import pi_command
+from gateway.agents.registry import AgentRegistry
 from gateway.chats.seat import Agency, Seat
 from gateway.chats.store import ChatRow
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 from tests.agents.asking import ask, in_a_terminal, stray_attempts
 from tests.harness.scripted_model import ScriptedModel
 
@@ -135,7 +135,7 @@ async def test_a_chat_does_not_fall_back_to_another_provider(agent, new_agent, m
 
 @only_pi
 async def test_a_chat_that_has_lost_its_login_keeps_its_agent(model, other, project, tmp_path, monkeypatch):
-    agents = Agents(PiSetup(pi_command()))
+    agents = AgentRegistry(PiSetup(pi_command()))
     agency = Agency(lambda row: agents.new(row.agent, project, tmp_path, row.session_id), ("pi", "claude"))
     seat = Seat(agency, ChatRow("billing", str(project)))
     try:

@@ -14,11 +14,11 @@ from starlette.exceptions import HTTPException
 from websockets.asyncio.client import connect
 
 from gateway.api.tokens import FREE_GUESSES, WAITING_GUESSES, Tokens
-from gateway.errors import StartError
+from gateway.base.errors import StartError
+from gateway.base.settings import Settings
+from gateway.base.state import main_token
 from gateway.phone.codes import Codes
 from gateway.phone.devices import Devices
-from gateway.settings import Settings
-from gateway.state import main_token
 from tests.harness.caller import dial
 from tests.harness.gateway import ORDERWIRE, TOKEN, Gateway
 from tests.harness.repos import make_repo

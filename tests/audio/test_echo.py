@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gateway.audio.echo import EchoGuard
-from gateway.audio.excerpt import Excerpt
+from gateway.audio.span import AudioSpan
 from signaling.line import FRAME_MS, FRAME_SAMPLES, RATE, SAMPLES_PER_MS
 from signaling.media.pcm import rms
 from tests.harness.caller import recording
@@ -33,7 +33,7 @@ def test_the_delay_is_found_and_the_echo_cancelled(voice, delay_ms):
 @pytest.mark.parametrize("gain", [0, 0.5])
 def test_whisper_gets_the_microphones_own_samples_where_no_echo_can_be(voice, gain):
     heard, moments = call(voice, gain, 250)
-    audio, _ = Excerpt(moments, SPOKEN_FRAME - 20).for_whisper()
+    audio, _ = AudioSpan(moments, SPOKEN_FRAME - 20).for_whisper()
     assert np.array_equal(audio, heard[(SPOKEN_FRAME - 20) * FRAME_SAMPLES :])
 
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from gateway.agents.pi import Pi, PiSetup
-from gateway.agents.pi_install import pi_command
+from gateway.agents.pi.agent import Pi, PiSetup
+from gateway.agents.pi.install import pi_command
 from gateway.chats.callbacks import call_back
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import State, Store, Turn
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
 

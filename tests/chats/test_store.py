@@ -3,9 +3,9 @@ import sqlite3
 
 import pytest
 
+from gateway.base.errors import StartError
 from gateway.chats.schema import MIGRATIONS
 from gateway.chats.store import State, Store
-from gateway.errors import StartError
 
 
 def test_a_first_version_database_is_backed_up_and_opens_whole(tmp_path):

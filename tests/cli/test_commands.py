@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from gateway.cache import cached
-from gateway.errors import StartError
+from gateway.base.cache import cached
+from gateway.base.errors import StartError
 from tests.harness.gateway import ORDERWIRE, Gateway
 
 
@@ -29,7 +29,7 @@ def test_setup_can_be_repeated_with_no_network(home):
 
 
 def test_an_interrupted_download_does_not_count(tmp_path, monkeypatch):
-    monkeypatch.setattr("gateway.cache.user_cache_path", lambda _: tmp_path / "new/cache")
+    monkeypatch.setattr("gateway.base.cache.user_cache_path", lambda _: tmp_path / "new/cache")
 
     def interrupted(folder):
         (folder / "half").touch()
@@ -77,6 +77,6 @@ def test_a_start_that_cannot_work_says_why_in_one_line(home, model, setting, val
 
 def test_onnx_runtime_keeps_no_device_id(tmp_path):
     environment = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
-    load = "from gateway.audio.detector import Silero; Silero()"
+    load = "from gateway.audio.vad import Silero; Silero()"
     subprocess.run([sys.executable, "-c", load], env=environment, check=True)
     assert list(tmp_path.rglob("deviceid")) == []

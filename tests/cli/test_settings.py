@@ -1,8 +1,8 @@
 import pytest
 
-from gateway import settings
-from gateway.errors import StartError
-from gateway.settings import load_settings
+from gateway.base import settings
+from gateway.base.errors import StartError
+from gateway.base.settings import load_settings
 
 
 @pytest.fixture(autouse=True)

@@ -11,26 +11,26 @@ from gateway.floor.actions import (
     GiveUp,
     KeepUnfinished,
     LookUp,
-    Obey,
     Pause,
     Play,
+    RunCommand,
     StopTranscribing,
     Transcribe,
     Withdraw,
 )
-from gateway.floor.commands import Command
 from gateway.floor.events import (
     ChatBusy,
-    Guessed,
+    FinalTranscript,
+    InterimTranscript,
     LookedUp,
     PhraseBegan,
     SpeechBegan,
     SpeechPaused,
     Tick,
-    Transcribed,
 )
 from gateway.floor.floor import Floor
-from gateway.floor.manners import Manners
+from gateway.floor.manners import TurnOptions
+from gateway.language.en.grammar import Command
 
 NOTICE_MS, WHISPER_MS, SECOND_READING_MS = 80, 160, 400
 # Of the projects and sessions that exist.
@@ -39,7 +39,7 @@ NAMES = ("billing", "mobile app", "retries")
 
 class Stage:
     def __init__(self, **manners):
-        self.floor = Floor(Manners(**manners))
+        self.floor = Floor(TurnOptions(**manners))
         self.now_ms = 1000
         self.turns, self.unfinished, self.requests = [], [], []
         self.draft, self.busy = None, False
@@ -90,7 +90,7 @@ class Stage:
                 case Cue(kind):
                     assert self.may_play
                     self.cues.append(kind)
-                case Obey(order, _, took_back):
+                case RunCommand(order, _, took_back):
                     if order.command is Command.CANCEL and not took_back:
                         self.cancelled += [turn for turn in self.turns if turn not in self.cancelled][-1:]
                     self.orders.append(f"{order.command.name} {order.about}".strip())
@@ -110,9 +110,9 @@ class Stage:
                 if due_ms <= self.now_ms:
                     del self._jobs[span]
                     first = self.guess(text) if self.guess else ""
-                    self.tell(Transcribed(span, text, self.likeness, first, self.unsure))
+                    self.tell(FinalTranscript(span, text, self.likeness, first, self.unsure))
                 elif self.guess and due_ms == self.now_ms + SECOND_READING_MS:
-                    self.tell(Guessed(span, self.guess(text)))
+                    self.tell(InterimTranscript(span, self.guess(text)))
 
     def caller_begins(self, text):
         self._said.append((self.now_ms, text))

@@ -1,6 +1,5 @@
 import pytest
 
-from gateway.floor.commands import order_in, refuses, steering_in, without_call_back
 from gateway.floor.events import (
     ApprovalWanted,
     ChatBusy,
@@ -11,6 +10,7 @@ from gateway.floor.events import (
     VoiceEnded,
     YesOrNoAsked,
 )
+from gateway.language.en.grammar import order_in, refuses, steering_in, without_call_back
 
 
 @pytest.mark.parametrize(

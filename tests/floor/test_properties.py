@@ -130,9 +130,9 @@ def test_what_was_taken_back_never_runs(chat, guess, request, pause_ms, words, h
     call.guess = guess
     call.tell(chat)
     call.caller_says(request, then_ms=pause_ms)
-    firm = list(call.turns)
+    committed = list(call.turns)
     says_then_hangs_up(call, words, hang_up_ms)
-    assert call.turns == call.cancelled == firm
+    assert call.turns == call.cancelled == committed
     assert call.draft is None
     assert "mark1" in " ".join(call.turns + call.unfinished)
 
@@ -157,11 +157,11 @@ def test_a_command_after_a_take_back_is_obeyed_after_it(chat, request, pause_ms,
     call, (command, order) = Stage(), then
     call.tell(chat)
     call.caller_says(request, then_ms=pause_ms)
-    firm = list(call.turns)
+    committed = list(call.turns)
     if gap_ms:
         call.caller_says(words, then_ms=gap_ms)
     call.caller_says(command if gap_ms else f"{words} {command}", then_ms=5000)
-    assert call.turns == call.cancelled == firm
+    assert call.turns == call.cancelled == committed
     assert (call.orders, call.draft) == (["CANCEL", order], None)
 
 

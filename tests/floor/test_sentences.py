@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.floor.sentences import Kind, kind_of, kind_of_both, words_after
+from gateway.language.en.syntax import Kind, kind_of, kind_of_both, words_after
 
 CASES = {
     Kind.REQUEST: [

@@ -14,7 +14,7 @@ from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCRtp
 from aiortc.mediastreams import MediaStreamError
 from faster_whisper import decode_audio
 
-from gateway.speech.whisper import Whisper
+from gateway.stt.whisper.model import Whisper
 from signaling.aiortc_internals import gather_only_on
 from signaling.line import FRAME_SAMPLES, RATE, Pcm
 from signaling.media.pcm import Resampler, silence, to_int16

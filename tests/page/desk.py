@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from gateway.base.settings import Settings
 from gateway.chats.store import Store, Turn
 from gateway.loading import download
-from gateway.settings import Settings
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import ScriptedModel

@@ -6,13 +6,13 @@ import pytest
 from playwright.sync_api import expect
 from websockets.sync.client import connect
 
-from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import TOKEN
 from tests.harness.marks import second_try
 from tests.harness.scoring import nearly
 from tests.page.browser import SPEAKING
 from tests.page.desk import eventually
+from tests.webrtc.conversation import ANSWER, answer_from_git_log
 
 LONG = "The first part is about the retry loop. " + "The rest goes on for a long time. " * 40
 DROPPED, BACK = "784,587,392", "392,587,784"

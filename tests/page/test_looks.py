@@ -15,8 +15,8 @@ import pytest
 from playwright.sync_api import expect
 
 from gateway.agents.agent import ToolUsed
-from gateway.agents.pi_install import NPM
-from gateway.cache import cached
+from gateway.agents.pi.install import NPM
+from gateway.base.cache import cached
 from gateway.chats.store import Approval, State, Turn
 from tests.harness.scripted_model import Answer
 from tests.page.desk import eventually

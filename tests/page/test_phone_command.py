@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
+from gateway.base.settings import config_file as user_config
+from gateway.base.settings import load_settings
+from gateway.base.state import main_token
 from gateway.phone import config_file
 from gateway.phone.codes import LIFETIME_S, Codes
 from gateway.phone.command import phone
-from gateway.settings import config_file as user_config
-from gateway.settings import load_settings
-from gateway.state import main_token
 from tests.page.certificate import make_certificate
 
 URL = "https://desk.example"

@@ -3,12 +3,12 @@ import re
 from playwright.sync_api import expect
 
 from gateway.chats.store import State, Turn
-from tests.calls.conversation import answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.marks import second_try
 from tests.harness.scoring import nearly
 from tests.harness.scripted_model import Answer
 from tests.page.desk import eventually
+from tests.webrtc.conversation import answer_from_git_log
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 # A reply, and its layout with each block's class.

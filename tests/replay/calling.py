@@ -6,16 +6,16 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from gateway.agents.kinds import Agents
-from gateway.agents.pi_install import pi_command
-from gateway.agents.pi_setup import PiSetup
+from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.setup import PiSetup
+from gateway.agents.registry import AgentRegistry
 from gateway.agents.sessions import Sessions
-from gateway.call.office import Office
+from gateway.call.services import CallServices
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import Store
-from gateway.floor.manners import Manners
+from gateway.floor.manners import TurnOptions
 from gateway.replay.clock import run_on_audio_time
 from gateway.replay.expectations import failures
 from gateway.replay.outcome import Outcome
@@ -71,7 +71,7 @@ def place_calls(player, home, prepare, *scenarios, command_s=0):
 
         def new_agent(row):
             place = Path(row.folder), home / row.id, row.session_id, row.origin and Path(row.origin.path)
-            agent = SlowCommands(Agents(PiSetup(pi_command())).new(row.agent, *place), command_s)
+            agent = SlowCommands(AgentRegistry(PiSetup(pi_command())).new(row.agent, *place), command_s)
             stack.callback(agent.stop)
             return agent
 
@@ -82,7 +82,7 @@ def place_calls(player, home, prepare, *scenarios, command_s=0):
             async with chats.running():
                 await prepare(chats)
                 for scenario, outcome in calls:
-                    await player.call(scenario, Office(chats, Manners(), Sessions()), outcome)
+                    await player.call(scenario, CallServices(chats, TurnOptions(), Sessions()), outcome)
                     await asyncio.sleep(PARKED_S)
 
         run_on_audio_time(place())

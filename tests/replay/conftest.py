@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from gateway.base.settings import Settings
 from gateway.replay.player import Player
-from gateway.settings import Settings
 from tests.harness.gateway import ORDERWIRE
 
 

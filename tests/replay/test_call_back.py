@@ -5,13 +5,13 @@ import contextlib
 
 import pytest
 
-from gateway.call.office import Office
+from gateway.call.services import CallServices
 from gateway.chats.callbacks import call_back
 from gateway.chats.chats import Chats
 from gateway.chats.projects import Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import Store
-from gateway.floor.manners import Manners
+from gateway.floor.manners import TurnOptions
 from gateway.replay.clock import run_on_audio_time
 from gateway.replay.outcome import Outcome
 from gateway.replay.scenario import AgentSetup, Scenario
@@ -42,7 +42,7 @@ def test_the_promise_holds_for_a_request_that_runs_and_is_no_part_of_it(player, 
     async def place(chats):
         async with chats.running():
             ringing = asyncio.create_task(call_back(chats, ring))
-            office = Office(chats, Manners(), can_ring=lambda: True)
+            office = CallServices(chats, TurnOptions(), can_ring=lambda: True)
             await player.call(Scenario(caller=[*caller, hangs_up]), office, outcome)
             await asyncio.sleep(60)
             ringing.cancel()

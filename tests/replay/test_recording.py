@@ -4,12 +4,12 @@ import subprocess
 
 import numpy as np
 
+from gateway.base.settings import Settings
 from gateway.replay.expectations import failures
 from gateway.replay.recorded_call import RecordedCall
 from gateway.replay.recording import Recording
 from gateway.replay.scenario import CallSettings, Scenario, load_scenario
 from gateway.replay.sounds import samples_of
-from gateway.settings import Settings
 from signaling.line import FRAME_SAMPLES, RATE
 from signaling.media.pcm import rms, silence
 from tests.harness.caller import dial, recording

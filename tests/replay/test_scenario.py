@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.errors import StartError
+from gateway.base.errors import StartError
 from gateway.replay.scenario import load_scenario
 
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from gateway.chats.store import State, Turn
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import Answer
 from tests.replay.calling import RUN_CHECK, after, place_calls, when_quiet

@@ -1,8 +1,8 @@
 """What a caller hears of a change that fails, and what becomes of a dictated note."""
 
 from tests.harness.scoring import plain
-from tests.notes.branches import on_branch, write
 from tests.replay.calling import edit, place_calls, when_quiet
+from tests.workspace.notes.branches import on_branch, write
 
 
 def test_a_change_that_was_not_made_is_spoken_whatever_the_model_says(player, model, home, billing):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from gateway.call.switchboard import Switchboard
-from gateway.sip.exchange import Exchange
+from gateway.sip.service import SipService
 from gateway.sip.settings import SipSettings
 from signaling.line import FRAME_SAMPLES, RATE, Key
 from signaling.network import Network
@@ -93,7 +93,7 @@ class Desk:
         )
         self._switchboard = Switchboard(self._new_call, max_calls)
         voices, network = SimpleNamespace(say=self._say), network or Network([])
-        self.exchange = Exchange(
+        self.exchange = SipService(
             SipSettings(**given), self._switchboard, chats, voices, network, folder, self.clock
         )
 

@@ -5,8 +5,9 @@ import contextlib
 import pytest
 from pydantic import ValidationError
 
-from gateway.errors import StartError
-from gateway.sip import door, pin
+from gateway.base.errors import StartError
+from gateway.sip import admission as door
+from gateway.sip import pin
 from gateway.sip.settings import SipSettings
 from signaling.network import Network
 from signaling.sip.core import MAX_HALF_OPEN

@@ -7,7 +7,6 @@ import numpy as np
 from faster_whisper import decode_audio
 
 from signaling.sip.keys import is_key_tone
-from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
@@ -17,6 +16,7 @@ from tests.sip.desk import HUM_HZ, Desk, key_tone, pitch, tone
 from tests.sip.kamailio import kamailio
 from tests.sip.phone import PIN
 from tests.sip.ports import free_port
+from tests.webrtc.conversation import ANSWER, answer_from_git_log
 
 CALLER = "<sip:+15550100@127.0.0.1>;regint=0"
 

@@ -7,7 +7,6 @@ import time
 import pytest
 
 from signaling.line import RATE
-from tests.calls.conversation import ANSWER, answer_from_git_log
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.marks import second_try
@@ -17,6 +16,7 @@ from tests.harness.scripted_model import ScriptedModel
 from tests.harness.waiting import until
 from tests.sip.baresip import CODECS, Baresip
 from tests.sip.phone import PASSWORD, SOFTPHONE, USER, dial, sip_port
+from tests.webrtc.conversation import ANSWER, answer_from_git_log
 
 PROJECTS = dict(zip(CODECS, ("billing", "weather", "garden", "kitchen"), strict=True))
 

@@ -9,7 +9,7 @@ import dns.message
 import dns.rrset
 import pytest
 
-from gateway.errors import SpokenError
+from gateway.language.errors import SpokenError
 from gateway.sip import pin
 from signaling.sip.digest import proof
 from tests.harness.waiting import until

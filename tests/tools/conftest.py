@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from gateway.agents.lent_tools import LentTools
-from gateway.agents.pi import PiSetup
-from gateway.agents.pi_install import pi_command
+from gateway.agents.claude.tool_host import ToolHost
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.pi.install import pi_command
 from tests.tools.project import SECRET, Project
 
 
@@ -15,7 +15,7 @@ async def use_lent_tool():
 
     async def use(project, tool, /, **arguments):
         if project not in lent:
-            lent[project] = LentTools(lambda _: None)
+            lent[project] = ToolHost(lambda _: None)
             await lent[project].start(PiSetup(pi_command()), project, editing=False)
         (result,) = (await lent[project].use(tool, arguments))["content"]
         return result["text"]

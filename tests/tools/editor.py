@@ -1,10 +1,10 @@
 import asyncio
 
 from gateway.agents.agent import Request
-from gateway.agents.dialogs import Dialogs
-from gateway.agents.lent_tools import LentTools
-from gateway.agents.pi import PiSetup
-from gateway.agents.pi_install import pi_command
+from gateway.agents.claude.tool_host import ToolHost
+from gateway.agents.dialogs import ToolPermissions
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.pi.install import pi_command
 
 
 class Editor:
@@ -15,13 +15,13 @@ class Editor:
         self.folder, self.proposals, self.events = folder, [], []
         # Called while the caller decides.
         self.meanwhile = lambda: None
-        self._tools = LentTools(lambda _: None)
+        self._tools = ToolHost(lambda _: None)
 
     async def __aenter__(self):
         await self._tools.start(PiSetup(pi_command()), self.folder, editing=True)
         request = Request(1, "Change it.", asyncio.Event(), approve=self._approve)
-        request.firm.set()
-        self._tools.dialogs = Dialogs(self._tools.rpc, request, self.events.append)
+        request.committed.set()
+        self._tools.dialogs = ToolPermissions(self._tools.rpc, request, self.events.append)
         return self
 
     async def __aexit__(self, *_):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway import approvals
+from gateway.workspace import changes as approvals
 from tests.tools.editor import Editor
 
 MASK = "[masked secret]"

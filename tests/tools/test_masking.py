@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from gateway.agents.lent_tools import LentTools
-from gateway.agents.pi import PiSetup
-from gateway.agents.pi_install import pi_command
+from gateway.agents.claude.tool_host import ToolHost
+from gateway.agents.pi.agent import PiSetup
+from gateway.agents.pi.install import pi_command
 from tests.tools.editor import Editor
 from tests.tools.project import SECRET
 from tests.tools.test_rules import MASK, generated, pem
@@ -144,7 +144,7 @@ async def test_a_commands_output_is_masked_before_it_is_cut_or_kept(tmp_path, mo
 
 async def test_a_pi_of_the_users_own_masks_too_and_shows_nothing_without_the_rules(folder, monkeypatch):
     async def read() -> str:
-        tools = LentTools(lambda _: None)
+        tools = ToolHost(lambda _: None)
         await tools.start(setup, folder.path, editing=False)
         try:
             return (await tools.use("grep_search", {"pattern": "publish"}))["content"][0]["text"]

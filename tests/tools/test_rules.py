@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from gateway.agents.masking import mask_history
-from gateway.agents.pi_install import pi_command
+from gateway.agents.pi.install import pi_command
 
 MASK = "[masked secret]"
 _random = random.Random(12)

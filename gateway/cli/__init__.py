@@ -1,0 +1,5 @@
+"""The command line: a module for each command."""
+
+from gateway.cli.main import app
+
+__all__ = ["app"]

@@ -1,0 +1,129 @@
+"""How a command reaches the gateway that runs on its state folder."""
+
+import contextlib
+import http.client
+import json as json_format
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from filelock import FileLock, Timeout
+
+from gateway.base import state
+from gateway.base.errors import StartError
+from gateway.base.settings import Settings
+
+# Without -P, a folder named gateway in the user's project would be run instead.
+ORDERWIRE = (sys.executable, "-P", "-m", "gateway")
+# A first start downloads the models.
+_START_LIMIT_S = 15 * 60
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+
+class Client:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._folder = settings, settings.voice_state_dir
+
+    @property
+    def url(self) -> str:
+        try:
+            return (self._folder / "url").read_text().strip().rstrip("/")
+        except OSError:
+            raise StartError("The gateway is not running. Start it with `orderwire`.") from None
+
+    def running(self) -> bool:
+        """After a crash the address stays behind, and another program may have taken the port."""
+        with contextlib.suppress(StartError):
+            return self._exchange("GET", "/healthz", None, {}, 2).status == 200 and self.folder_is_claimed()
+        return False
+
+    def request(self, method: str, path: str, json: object = None) -> Any:
+        body = None if json is None else json_format.dumps(json).encode()
+        return json_format.loads(self.send(method, path, body, "application/json").body)
+
+    def send(self, method: str, path: str, body: bytes | None, content_type: str) -> Response:
+        if not self.running():
+            if self.folder_is_claimed():
+                raise StartError("The gateway is starting, or does not answer. Try again, or restart it.")
+            raise StartError("The gateway is not running. Start it with `orderwire`.")
+        headers = {
+            "Authorization": f"Bearer {state.main_token(self._settings)}",
+            "Content-Type": content_type,
+        }
+        response = self._exchange(method, path, body, headers, 120)
+        if response.status == 401:
+            raise StartError("The running gateway has another token. Set the same VOICE_AUTH_TOKEN here.")
+        if response.status >= 300:
+            detail = f"The gateway answered {method} {path} with status {response.status}."
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                detail = json_format.loads(response.body)["detail"]
+            raise StartError(detail)
+        return response
+
+    def ensure_running(self) -> None:
+        """Starts a gateway that outlives this command, unless there is one."""
+        if self.running():
+            return
+        log = self._folder / "gateway.log"
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with open(log, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as output:
+                process = subprocess.Popen(
+                    [*ORDERWIRE, "serve"],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise StartError(f"VOICE_STATE_DIR: cannot use {self._folder}: {error.strerror}.") from error
+        print(f"Starting the gateway as process {process.pid}. Its log is {log}.", file=sys.stderr)
+        give_up_at = time.monotonic() + _START_LIMIT_S
+        while not self.running():
+            # Ours also ends when another one, still loading, has the folder.
+            if process.poll() is not None and not self.folder_is_claimed():
+                last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                raise StartError(f"The gateway did not start. {last_line.removeprefix('orderwire: ')}")
+            if time.monotonic() > give_up_at:
+                raise StartError(f"The gateway is still not ready. See {log}.")
+            time.sleep(0.1)
+
+    def link(self, fragment: str = "") -> str:
+        """The page's address. The token is in it only on a terminal, so that it reaches no log."""
+        token = quote(state.main_token(self._settings), safe="")
+        parts = [fragment, f"token={token}" if sys.stdout.isatty() else ""]
+        return f"{self.url}/#{'&'.join(filter(None, parts))}".removesuffix("#")
+
+    def folder_is_claimed(self) -> bool:
+        """Whether a gateway has the state folder, even one that does not answer yet."""
+        if not self._folder.is_dir():
+            return False
+        try:
+            with FileLock(self._folder / "lock", timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def _exchange(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str], timeout_s: float
+    ) -> Response:
+        """Not through urllib, which would hand the token to a proxy or follow a redirect with it."""
+        url = self.url
+        try:
+            connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=timeout_s)
+            with contextlib.closing(connection):
+                connection.request(method, path, body, headers)
+                response = connection.getresponse()
+                return Response(response.status, response.headers, response.read())
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise StartError(f"The gateway at {url} did not answer: {error}.") from error
