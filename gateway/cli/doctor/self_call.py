@@ -89,7 +89,7 @@ def _judge(settings: Settings, turn: dict[str, Any], greeting_s: float, gap_s: f
         yield Finding(Verdict.FAIL, "Call", f"The audio got through, but the turn failed: {turn['detail']}")
         return
     if turn["audio_degraded"]:
-        yield Finding(Verdict.FAIL, "PiperModel", "It fell back to another voice. Check VOICE_PIPER_VOICE.")
+        yield Finding(Verdict.FAIL, "Voice", "It fell back to another voice. Check VOICE_PIPER_VOICE.")
     times = f"greeted {greeting_s * 1000:.0f} ms after dialling, answered {gap_s * 1000:.0f} ms"
     yield Finding(Verdict.OK, "Call", f"Over WebRTC: {times} after the last word.")
     stages = ", ".join(f"{stage} {ms} ms" for stage, ms in turn["stages_ms"].items())
