@@ -1,3 +1,5 @@
+"""Orderwire's gateway: a phone line to coding agents."""
+
 import os
 
 # numpy's matrices here are small. Its own threads would only spin, on the cores that Whisper needs.

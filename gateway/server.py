@@ -27,8 +27,8 @@ from gateway.api import voices as voices_api
 from gateway.api.app import create_app
 from gateway.api.guard import Guard
 from gateway.api.tokens import Tokens
-from gateway.awake import keep_awake
 from gateway.base import state
+from gateway.base.awake import keep_awake
 from gateway.base.settings import Settings, load_settings, words_file
 from gateway.base.workers import WorkerThreads
 from gateway.call.call import Call

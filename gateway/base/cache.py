@@ -13,12 +13,12 @@ from gateway.base.errors import StartError
 
 
 def cached(name: str, build: Callable[[Path], object]) -> Path:
-    """The folder of this name. `build` fills it once; an interrupted build leaves nothing that counts."""
+    """The cache's folder of this name, which `build` fills once. An interrupted build is done again."""
     folder = user_cache_path("orderwire") / name
     if folder.is_dir():
         return folder
     try:
-        with _alone_with(folder):
+        with _locked(folder):
             if not folder.is_dir():
                 partial = folder.with_name(f"{name}.partial")
                 shutil.rmtree(partial, ignore_errors=True)
@@ -31,7 +31,7 @@ def cached(name: str, build: Callable[[Path], object]) -> Path:
 
 
 @contextlib.contextmanager
-def _alone_with(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
     lock = FileLock(folder.with_name(f"{folder.name}.lock"))
     try:
         held = lock.acquire(timeout=0)
@@ -44,7 +44,7 @@ def _alone_with(folder: Path) -> Iterator[None]:
 
 
 def download(repo: str, revision: str | None, files: list[str], folder: Path) -> None:
-    """Shows progress bars on a terminal. `files` are glob patterns."""
+    """Downloads from Hugging Face, with progress bars on a terminal. `files` are glob patterns."""
     # It takes a quarter of a second to import, and most starts download nothing.
     from huggingface_hub import snapshot_download
 

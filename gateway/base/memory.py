@@ -3,6 +3,6 @@ import ctypes
 
 
 def give_back_free_memory() -> None:
-    """glibc keeps what has been freed, and only it has this call."""
+    """Returns freed memory to the system. glibc would keep it, and no other C library has this call."""
     with contextlib.suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)

@@ -4,5 +4,5 @@ import json
 
 
 def toml_value(value: str | float) -> str:
-    """JSON's strings and numbers are TOML's too, but for the one character that only TOML escapes."""
+    """JSON's strings and numbers are valid TOML, except that TOML also escapes DEL."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

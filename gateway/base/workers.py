@@ -15,28 +15,28 @@ T = TypeVar("T")
 
 class Workers(Protocol):
     async def run(self, job: Callable[[], T], slack_s: float = 0) -> T:
-        """`slack_s` is how long the result can wait. A job cancelled before its turn never runs."""
+        """Runs a job whose result can wait `slack_s`. A job that is cancelled while queued never runs."""
 
 
 class WorkerThreads:
-    """Takes the job with the earliest deadline first."""
+    """A thread pool that runs the job with the earliest deadline first."""
 
     def __init__(self, name: str, count: int) -> None:
         self._jobs: queue.PriorityQueue[tuple[float, int, Callable[[], Any] | None, Future[Any]]]
         self._jobs = queue.PriorityQueue()
-        self._order = itertools.count()
+        self._sequence = itertools.count()
         self._threads = [threading.Thread(target=self._work, name=name, daemon=True) for _ in range(count)]
         for thread in self._threads:
             thread.start()
 
     async def run(self, job: Callable[[], T], slack_s: float = 0) -> T:
         result: Future[T] = Future()
-        self._jobs.put((time.monotonic() + slack_s, next(self._order), job, result))
+        self._jobs.put((time.monotonic() + slack_s, next(self._sequence), job, result))
         return await asyncio.wrap_future(result)
 
     def close(self) -> None:
         for _ in self._threads:
-            self._jobs.put((math.inf, next(self._order), None, Future()))
+            self._jobs.put((math.inf, next(self._sequence), None, Future()))
         for thread in self._threads:
             thread.join()
 

@@ -11,14 +11,13 @@ import segno
 from pydantic import ValidationError
 
 from gateway.base.errors import StartError
-from gateway.base.settings import Settings, load_settings
+from gateway.base.settings import PhoneSettings, Settings, load_settings
 from gateway.base.settings import config_file as user_config
 from gateway.base.state import main_token
 from gateway.cli.client import Client
 from gateway.phone import codes, config_file, tailscale
 from gateway.phone.https import tls_context
 from gateway.phone.reach import loopback_for
-from gateway.phone.settings import PhoneSettings
 
 _OPTIONS = {"voice_public_url": "--url", "voice_media_address": "--media-address", "voice_tls_cert": "--cert"}
 
@@ -81,7 +80,8 @@ def _checked(**values: object) -> PhoneSettings:
     except ValidationError as error:
         fault = error.errors()[0]
         option = _OPTIONS[str(fault["loc"][0])]
-        raise StartError(f"{option}: {fault['input']} is not valid. {fault['msg']}.") from None
+        advice = fault["msg"].removeprefix("Value error, ")
+        raise StartError(f"{option}: {fault['input']} is not valid. {advice}.") from None
 
 
 def _http_url(settings: Settings) -> str:

@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 
+from gateway.base.settings import PhoneSettings
 from gateway.phone.https import Https, tls_context
-from gateway.phone.settings import PhoneSettings
+from signaling.network import Network
 
 
 class Reach:
@@ -13,7 +14,7 @@ class Reach:
         self, settings: PhoneSettings, load: Callable[[], PhoneSettings], http: tuple[str, int]
     ) -> None:
         """`http` is where HTTP listens, and `load` reads the settings afresh."""
-        self.settings, self.network = settings, settings.network(http[0])
+        self.settings, self.network = settings, media_network(settings, http[0])
         self._load, self._http_address = load, http[0]
         self._https = Https((loopback_for(http[0]), http[1]))
 
@@ -38,7 +39,17 @@ class Reach:
             await self._https.listen(context, settings.voice_media_address, settings.public_port)
         else:
             self._https.stop_listening()
-        self.settings, self.network = settings, settings.network(self._http_address)
+        self.settings, self.network = settings, media_network(settings, self._http_address)
+
+
+def media_network(settings: PhoneSettings, http_address: str) -> Network:
+    ports = settings.voice_media_ports
+    return Network(
+        [http_address, *settings.voice_media_address],
+        settings.voice_stun_url,
+        public_address=settings.voice_media_public_address,
+        ports=range(ports[0], ports[1] + 1) if ports else None,
+    )
 
 
 def loopback_for(host: str) -> str:

@@ -7,7 +7,7 @@ from ipaddress import ip_network
 
 from sipmessage import Request
 
-from gateway.sip.settings import SipSettings
+from gateway.base.settings import SipSettings
 from gateway.sip.trunk import Trunk
 from signaling.sip.digest import Challenger
 from signaling.sip.flow import Clock, Flow

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from gateway.base.errors import StartError
-from gateway.sip.settings import SipSettings
+from gateway.base.settings import SipSettings
 from signaling.network import Network
 
 

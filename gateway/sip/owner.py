@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from sipmessage import URI
 
+from gateway.base.settings import PHONE_NUMBER, SipSettings
 from gateway.language.errors import SpokenError
 from gateway.sip.ledger import Ledger
-from gateway.sip.settings import PHONE_NUMBER, SipSettings
 from gateway.sip.trunk import Trunk
 from signaling.sip.agent import UserAgent
 from signaling.sip.flow import host_port

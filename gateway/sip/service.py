@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from sipmessage import Request
 
 from gateway.base.errors import StartError
+from gateway.base.settings import SipSettings
 from gateway.call.switchboard import Switchboard
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
@@ -21,7 +22,6 @@ from gateway.sip.admission import Door, caller_id, caller_of
 from gateway.sip.ledger import Ledger
 from gateway.sip.owner import Owner, owner_address
 from gateway.sip.pin import MAX_WAITING, PinGate
-from gateway.sip.settings import SipSettings
 from gateway.sip.trunk import Trunk
 from gateway.tts.fallback import FallbackTts
 from signaling.network import Network

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from ipaddress import ip_address, ip_network
 
-from gateway.sip.settings import SipSettings
+from gateway.base.settings import SipSettings
 from signaling.sip.agent import UserAgent
 from signaling.sip.digest import Credentials
 from signaling.sip.flow import Address, Flow

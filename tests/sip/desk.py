@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from gateway.base.settings import SipSettings
 from gateway.call.switchboard import Switchboard
 from gateway.sip.service import SipService
-from gateway.sip.settings import SipSettings
 from signaling.line import FRAME_SAMPLES, RATE, Key
 from signaling.network import Network
 from tests.harness.waiting import until

@@ -6,9 +6,9 @@ import pytest
 from pydantic import ValidationError
 
 from gateway.base.errors import StartError
+from gateway.base.settings import SipSettings
 from gateway.sip import admission as door
 from gateway.sip import pin
-from gateway.sip.settings import SipSettings
 from signaling.network import Network
 from signaling.sip.core import MAX_HALF_OPEN
 from tests.harness.waiting import until

@@ -9,6 +9,7 @@ from gateway.cli.doctor.finding import Finding, Verdict
 from gateway.cli.doctor.sip import check_sip
 from gateway.http_server import bind
 from gateway.phone.https import tls_context
+from gateway.phone.reach import media_network
 
 
 def check_ports(settings: Settings) -> Iterator[Finding]:
@@ -37,7 +38,7 @@ def _http_port(settings: Settings) -> Finding:
 
 
 def _media(settings: Settings) -> Iterator[Finding]:
-    network = settings.network(settings.voice_host)
+    network = media_network(settings, settings.voice_host)
     for address in dict.fromkeys([settings.voice_host, *settings.voice_media_address]):
         try:
             network.bind(address)[0].close()

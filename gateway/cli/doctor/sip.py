@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from gateway.base.errors import StartError
+from gateway.base.settings import SipSettings
 from gateway.cli.client import Client
 from gateway.cli.doctor.finding import Finding, Verdict
 from gateway.sip.service import SipStatus
-from gateway.sip.settings import SipSettings
 from signaling.sip.listeners import bind
 
 

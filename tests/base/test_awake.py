@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from gateway import awake
+from gateway.base import awake
 from tests.harness.waiting import until
 
 
@@ -41,7 +41,7 @@ async def test_sleep_is_held_off_only_while_there_is_work(holder, refusal):
     assert not held.exists()
 
 
-async def test_a_refusal_is_told_of_once_and_is_not_final(holder, caplog, monkeypatch):
+async def test_a_refusal_is_logged_once_and_is_not_final(holder, caplog, monkeypatch):
     monkeypatch.setattr(awake, "RETRY_AFTER_S", 0.01)
     held, work = holder('test -e "${0%/*}/allowed" || { echo >> "${0%/*}/refused"; exit 1; }'), ["a call"]
     refused = held.with_name("refused")

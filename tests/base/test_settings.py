@@ -49,3 +49,9 @@ def test_a_wrong_value_is_named_in_one_line(file, text, message):
     with pytest.raises(StartError, match=message) as raised:
         load_settings()
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["en_US-libritts_r-medium", "pt_PT-tugão-medium", "de_DE-eva_k-x_low"])
+def test_pipers_voice_names_are_accepted(file, name):
+    file.write_text(f'VOICE_PIPER_VOICE = "{name}"', "utf-8")
+    assert load_settings().voice_piper_voice == name

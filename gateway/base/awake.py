@@ -1,0 +1,57 @@
+"""Keeps the machine from idling into sleep during a call or a task."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from subprocess import DEVNULL, PIPE
+
+log = logging.getLogger(__name__)
+
+CHECK_EVERY_S, RETRY_AFTER_S = 2.0, 60.0
+_INHIBIT = ("systemd-inhibit", "--who=Orderwire", "--why=A call or a task is running")
+# Each command holds its lock while `cat` runs, which is until its input closes, so even kill -9 releases it.
+# A desktop heeds only the lock on sleep. A user with no login session may be refused that one.
+_INHIBITORS = (
+    [("caffeinate", "-i", "cat")]
+    if sys.platform == "darwin"
+    else [(*_INHIBIT, "--what=idle:sleep", "cat"), (*_INHIBIT, "--what=idle", "cat")]
+)
+
+
+async def keep_awake(busy: Callable[[], bool]) -> None:
+    """Inhibits sleep whenever `busy()`. Runs until it is cancelled."""
+    logged = False
+    while True:
+        if busy() and not await _inhibit_with_any(busy):
+            if not logged:
+                log.info("%s is missing or was refused, so the machine may sleep.", _INHIBITORS[0][0])
+            logged = True
+            # A refusal can pass: logind gives no lock while the machine is going to sleep or waking.
+            await asyncio.sleep(RETRY_AFTER_S)
+        await asyncio.sleep(CHECK_EVERY_S)
+
+
+async def _inhibit_with_any(busy: Callable[[], bool]) -> bool:
+    for command in _INHIBITORS:
+        if await _inhibit(command, busy):
+            return True
+    return False
+
+
+async def _inhibit(command: Sequence[str], busy: Callable[[], bool]) -> bool:
+    """Runs the command until the work is over. False if it could not start, or ended before that."""
+    try:
+        inhibitor = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+        )
+    except OSError:
+        return False
+    assert inhibitor.stdin
+    try:
+        while inhibitor.returncode is None and busy():
+            await asyncio.sleep(CHECK_EVERY_S)
+        return inhibitor.returncode is None
+    finally:
+        inhibitor.stdin.close()
+        await inhibitor.wait()
