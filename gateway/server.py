@@ -15,21 +15,18 @@ from gateway.agents.agent import Agent, AgentKind
 from gateway.agents.claude.install import claude_program
 from gateway.agents.registry import AgentRegistry
 from gateway.agents.sessions import Sessions
-from gateway.api import audio as audio_api
-from gateway.api import calls as calls_api
-from gateway.api import chats as chats_api
-from gateway.api import devices as devices_api
-from gateway.api import page as page_api
-from gateway.api import reach as reach_api
-from gateway.api import sessions as sessions_api
-from gateway.api import talk as talk_api
-from gateway.api import voices as voices_api
-from gateway.api.app import create_app
-from gateway.api.guard import Guard
-from gateway.api.tokens import Tokens
+from gateway.api.app import HttpServer, create_app
+from gateway.api.calls import call_routes, sip_routes
+from gateway.api.chats import chat_routes, session_routes
+from gateway.api.credentials import Devices, PairingCodes
+from gateway.api.devices import device_routes, remote_access_routes
+from gateway.api.guard import Guard, Tokens
+from gateway.api.network import RemoteAccess, listen, local_url
+from gateway.api.page import page_routes
+from gateway.api.talk import audio_routes, talk_routes, voice_routes
 from gateway.base import state
 from gateway.base.awake import keep_awake
-from gateway.base.settings import Settings, load_settings, words_file
+from gateway.base.settings import Settings, words_file
 from gateway.base.workers import WorkerThreads
 from gateway.call.call import Call
 from gateway.call.services import CallServices, Engines
@@ -41,13 +38,8 @@ from gateway.chats.projects import NO_PROJECTS, Projects
 from gateway.chats.seat import Agency
 from gateway.chats.store import ChatRow, Store
 from gateway.floor.manners import TurnOptions
-from gateway.http_server import HttpServer, listen
 from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, load_engines
-from gateway.phone.codes import Codes
-from gateway.phone.devices import Devices
-from gateway.phone.reach import Reach, loopback_for
 from gateway.push_to_talk.service import PushToTalk
-from gateway.sip import api as sip_api
 from gateway.sip.service import SipService
 from gateway.stt.whisper.second_model import load_second_later
 from signaling.line import Line
@@ -91,7 +83,7 @@ async def _serve(
     token = state.main_token(settings)
     devices = Devices(folder, token)
     manners = TurnOptions(settings.voice_patience, settings.voice_name)
-    office = CallServices(chats, manners, sessions, words_file(), lambda: exchange.can_ring)
+    office = CallServices(chats, manners, sessions, words_file(), lambda: sip.can_ring)
 
     def new_call(line: Line, chat: Chat) -> Call:
         if not record:
@@ -102,36 +94,35 @@ async def _serve(
 
     switchboard = Switchboard(new_call, settings.voice_max_calls)
     address, port = listener.getsockname()[:2]
-    reach = Reach(settings, load_settings, (address, port))
-    exchange: SipService = SipService(settings, switchboard, chats, models.voices, reach.network, folder)
+    access = RemoteAccess(settings, (address, port))
+    sip: SipService = SipService(settings, switchboard, chats, models.voices, access.network, folder)
     signalled, stopped = asyncio.Semaphore(0), asyncio.Event()
     talk = PushToTalk(chats, models, folder, words_file())
     app = create_app(
-        page_api.router(),
-        chats_api.router(chats, sessions, stopped),
-        sessions_api.router(chats, sessions),
-        talk_api.router(chats, talk),
-        audio_api.router(talk.shelf),
-        voices_api.router(models.voices, talk),
-        calls_api.router(switchboard, chats, lambda: reach.network),
-        sip_api.router(exchange, chats),
-        reach_api.router(reach),
-        devices_api.router(devices, Codes(folder, token), reach, switchboard),
+        page_routes(),
+        chat_routes(chats, sessions, stopped),
+        session_routes(chats, sessions),
+        talk_routes(chats, talk),
+        audio_routes(talk.shelf),
+        voice_routes(models.voices, talk),
+        call_routes(switchboard, chats, lambda: access.network),
+        sip_routes(sip, chats),
+        remote_access_routes(access),
+        device_routes(devices, PairingCodes(folder, token), access, switchboard),
     )
     hosts = {"localhost", settings.voice_host}
-    http = HttpServer(Guard(app, Tokens(token, devices), hosts, lambda: reach.settings.voice_public_url))
+    http = HttpServer(Guard(app, Tokens(token, devices), hosts, lambda: access.settings.voice_public_url))
     listen(listener)
-    # A full collection of all that the imports made would stall the frames for tens of milliseconds.
+    # A full garbage collection of all that the imports made would stall the audio for tens of milliseconds.
     gc.freeze()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signalled.release)
-    async with reach.running(), chats.running(), asyncio.TaskGroup() as tasks, talk.running():
+    async with access.running(), chats.running(), asyncio.TaskGroup() as tasks, talk.running():
         awake = tasks.create_task(keep_awake(lambda: switchboard.in_use or bool(chats.at_work())))
-        async with exchange.running(), switchboard.running():
-            calling_back = tasks.create_task(call_back(chats, exchange.ring))
+        async with sip.running(), switchboard.running():
+            calling_back = tasks.create_task(call_back(chats, sip.ring))
             tasks.create_task(http.serve([listener]))
-            host = loopback_for(settings.voice_host)
-            url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+            url = local_url(settings.voice_host, port)
             (folder / "url").write_text(url)
             _welcome(settings, url, token, has_model, bool(chats.projects.by_name()))
             load_second_later(models.whisper, settings.whisper_model, settings.whisper_second_model)
@@ -141,7 +132,7 @@ async def _serve(
         await _let_work_end(chats, signalled)
         awake.cancel()
         stopped.set()
-        http.should_exit = True
+        http.stop()
 
 
 def _agency(settings: Settings, agents: AgentRegistry) -> Agency:
@@ -164,7 +155,7 @@ def _agency(settings: Settings, agents: AgentRegistry) -> Agency:
 
 async def _let_work_end(chats: Chats, signalled: asyncio.Semaphore) -> None:
     if chats.at_work():
-        # Not printed: Ctrl-C also ends whatever reads our output, and only the log shrugs that off.
+        # Logged, since Ctrl-C also ends whatever reads our output, and `print` raises on a broken pipe.
         log.warning("Waiting for the running work to end. Press Ctrl-C again to stop it.")
     while chats.at_work() and signalled.locked():
         await asyncio.sleep(0.05)

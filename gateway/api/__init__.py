@@ -1,0 +1,1 @@
+"""The HTTP API and the page: who may call it, where it listens, and its routes."""

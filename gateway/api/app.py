@@ -1,14 +1,19 @@
-"""The HTTP application: the routers, and one shape for errors."""
+"""The HTTP application, with one shape for errors, and the server that runs it."""
 
+import contextlib
 import os
 import platform
+from collections.abc import Iterator
 from importlib.metadata import version
 
+import uvicorn
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from starlette.types import ASGIApp
 
+from gateway.api.guard import MAX_BODY_BYTES
 from gateway.api.shapes import Ok, Problem
 from gateway.language.errors import SpokenError
 
@@ -56,7 +61,7 @@ def create_app(*routers: APIRouter) -> FastAPI:
             f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}."
             for fault in error.errors()
         )
-        # A field's name can hold half a character.
+        # A field's name can hold a lone surrogate, which UTF-8 cannot encode.
         return JSONResponse({"detail": " ".join(faults).encode(errors="replace").decode()}, 422)
 
     @app.exception_handler(SpokenError)
@@ -64,3 +69,31 @@ def create_app(*routers: APIRouter) -> FastAPI:
         return JSONResponse({"detail": error.sentence}, 500)
 
     return app
+
+
+class HttpServer(uvicorn.Server):
+    """The only place that relies on uvicorn's undocumented `capture_signals` and `should_exit`."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        super().__init__(
+            uvicorn.Config(
+                app,
+                lifespan="off",
+                ws="websockets-sansio",
+                ws_max_size=MAX_BODY_BYTES,
+                ws_per_message_deflate=False,
+                ws_ping_interval=5,
+                ws_ping_timeout=5,
+                log_config=None,
+                access_log=False,
+                timeout_graceful_shutdown=2,
+            )
+        )
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Leaves signals to the gateway, since the calls must say goodbye before HTTP stops."""
+        yield
+
+    def stop(self) -> None:
+        self.should_exit = True

@@ -1,4 +1,4 @@
-"""Placing and ending calls. The WebRTC routes are in the manner of WHIP (RFC 9725)."""
+"""Routes that place and end calls. Those for WebRTC are in the manner of WHIP (RFC 9725)."""
 
 import contextlib
 from collections import deque
@@ -8,13 +8,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request, Response, WebSocket, WebSocketDisconnect, status
 
 from gateway.api.chats import find_chat
+from gateway.api.credentials import Device
 from gateway.api.guard import Sender
 from gateway.api.shapes import Ok
 from gateway.call.switchboard import SHUTTING_DOWN, Switchboard
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
 from gateway.chats.projects import NO_PROJECTS
-from gateway.phone.devices import Device
+from gateway.language.errors import SpokenError
+from gateway.sip.service import SipService, SipStatus
 from signaling.line import Line
 from signaling.network import Network
 from signaling.webrtc import BadOfferError, WebRtcLine
@@ -26,9 +28,9 @@ _TAKEN = "Another call has taken over this chat."
 # 4000 and up are the application's own (RFC 6455, 7.4.2).
 _WS_TAKEN = 4409
 _CALLS_REMEMBERED = 1024
-_Caller = Annotated[str, Query(max_length=64, description="Any id, the same for a call and its redials.")]
+_CallerId = Annotated[str, Query(max_length=64, description="Any id, the same for a call and its redials.")]
 _Redial = Annotated[bool, Query(description="Give way to a call that another caller has on the chat.")]
-_PLACING: dict[str, Any] = {
+_SDP_IN_AND_OUT: dict[str, Any] = {
     "openapi_extra": {"requestBody": {"required": True, "content": {_SDP: {"schema": {"type": "string"}}}}},
     "responses": {
         201: {
@@ -43,12 +45,21 @@ class _Sdp(Response):
     media_type = _SDP
 
 
-def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network]) -> APIRouter:
+def _chat_to_call(chats: Chats, chat_id: str = "") -> Chat:
+    if chat_id:
+        return find_chat(chats, chat_id)
+    if chat := chats.most_recent():
+        return chat
+    raise HTTPException(404, NO_PROJECTS)
+
+
+def call_routes(switchboard: Switchboard, chats: Chats, network: Callable[[], Network]) -> APIRouter:
     routes = APIRouter(prefix="/api")
+    # The id of each recent call, with its caller's.
     placed: deque[tuple[str, str]] = deque(maxlen=_CALLS_REMEMBERED)
 
-    def taken_from(caller: str, chat: Chat) -> bool:
-        """A caller whose line was down may not have heard that another took over."""
+    def taken_over(caller: str, chat: Chat) -> bool:
+        """Whether another caller has the chat. One whose line was down may not have been told."""
         latest = chat.call_state
         return bool(chat.calls and latest and (latest.call, caller) not in placed)
 
@@ -63,21 +74,16 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
     def refusal() -> str:
         return SHUTTING_DOWN if switchboard.closed else _BUSY
 
-    def most_recent_chat_id() -> str:
-        if chat := chats.most_recent():
-            return chat.id
-        raise HTTPException(404, NO_PROJECTS)
-
-    @routes.post("/calls", status_code=201, response_class=_Sdp, **_PLACING)
+    @routes.post("/calls", status_code=201, response_class=_Sdp, **_SDP_IN_AND_OUT)
     async def place_call(
-        request: Request, sender: Sender, chat: str = "", caller: _Caller = "", redial: _Redial = False
+        request: Request, sender: Sender, chat: str = "", caller: _CallerId = "", redial: _Redial = False
     ) -> _Sdp:
         """Answers a complete SDP offer. Without `chat`, it calls the most recent one."""
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _SDP:
             raise HTTPException(415, f"Send the SDP offer as the body, with Content-Type: {_SDP}.")
         offer = (await request.body()).decode(errors="replace")
-        called = find_chat(chats, chat or most_recent_chat_id())
-        if redial and taken_from(caller, called):
+        called = _chat_to_call(chats, chat)
+        if redial and taken_over(caller, called):
             raise HTTPException(409, _TAKEN)
         line, call_id = WebRtcLine(network()), None
         try:
@@ -98,12 +104,12 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
         sender: Sender,
         rate: Annotated[int, Query(ge=8000, le=384_000)],
         chat: str = "",
-        caller: _Caller = "",
+        caller: _CallerId = "",
         redial: _Redial = False,
     ) -> None:
-        called, line = find_chat(chats, chat or most_recent_chat_id()), WebSocketLine(socket, rate)
+        called, line = _chat_to_call(chats, chat), WebSocketLine(socket, rate)
         await socket.accept("orderwire")
-        if redial and taken_from(caller, called):
+        if redial and taken_over(caller, called):
             await socket.close(_WS_TAKEN, _TAKEN)
             return
         if connected := connect(line, called, caller, sender):
@@ -111,12 +117,35 @@ def router(switchboard: Switchboard, chats: Chats, network: Callable[[], Network
                 await socket.send_json({"call": connected})
             await line.carry()
         with contextlib.suppress(WebSocketDisconnect, RuntimeError):
-            await (socket.close() if connected else socket.close(status.WS_1013_TRY_AGAIN_LATER, refusal()))
+            if connected:
+                await socket.close()
+            else:
+                await socket.close(status.WS_1013_TRY_AGAIN_LATER, refusal())
 
     @routes.delete("/calls/{call_id}")
     async def hang_up(call_id: str) -> Ok:
         if not await switchboard.hang_up(call_id):
             raise HTTPException(404, "There is no such call. It may have ended already.")
         return Ok()
+
+    return routes
+
+
+def sip_routes(sip: SipService, chats: Chats) -> APIRouter:
+    routes = APIRouter(prefix="/api")
+
+    @routes.get("/sip")
+    async def sip_status() -> SipStatus:
+        return sip.status()
+
+    @routes.post("/ring")
+    async def ring() -> SipStatus:
+        """Rings VOICE_SIP_OWNER, for the most recent chat. `GET /api/sip` tells what came of it."""
+        chat = _chat_to_call(chats)
+        try:
+            await sip.ring(chat)
+        except SpokenError as error:
+            raise HTTPException(409, f"{error.sentence} {error.detail}".strip()) from error
+        return sip.status()
 
     return routes

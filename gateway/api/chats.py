@@ -1,4 +1,4 @@
-"""Projects, chats and turns."""
+"""Routes for projects, chats and turns, and for the terminals' sessions that become chats."""
 
 import asyncio
 from pathlib import Path
@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, ValidationError
 
+from gateway.agents.agent import AgentKind
 from gateway.agents.sessions import Sessions
 from gateway.api.events import stream
 from gateway.api.shapes import ChatDetail, ChatShape, Ok, TurnShape
@@ -18,10 +19,11 @@ from gateway.chats.chats import Chats
 from gateway.chats.events import KeyPressed
 from gateway.chats.settings import ChatSettings
 from gateway.chats.store import Origin
+from gateway.language.errors import SpokenError
 from gateway.workspace import notes
 
 _LARGEST_ID = 2**63 - 1
-# A long history is read between the frames of any call.
+# A long history is read in pages, so that the event loop can move a call's frames between them.
 _TURNS_AT_ONCE = 200
 
 
@@ -66,10 +68,12 @@ def find_chat(chats: Chats, chat_id: str) -> Chat:
 
 
 async def describe(chats: Chats, chat: Chat, sessions: Sessions) -> ChatDetail:
-    able = await asyncio.to_thread(notes.abilities, chat.folder)
+    abilities = await asyncio.to_thread(notes.abilities, chat.folder)
     behind = bool(await chats.moved_on(chat, sessions))
     command = chats.agency.new(chat.row).terminal_command()
-    return ChatDetail(**vars(ChatShape.of(chat.row, able, chat)), terminal_command=command, behind=behind)
+    return ChatDetail(
+        **vars(ChatShape.of(chat.row, abilities, chat)), terminal_command=command, behind=behind
+    )
 
 
 def _check_notes(project: Path, now: ChatSettings, wanted: ChatSettings) -> None:
@@ -79,25 +83,25 @@ def _check_notes(project: Path, now: ChatSettings, wanted: ChatSettings) -> None
         if why_not:
             raise RequestValidationError([{"loc": (field,), "msg": why_not.removesuffix(".")}])
 
-    able, branch = notes.abilities(project), wanted.auto_commit_branch
+    abilities, branch = notes.abilities(project), wanted.auto_commit_branch
     if wanted.save_path != now.save_path:
         refuse("save_path", notes.why_not_save_path(project, wanted.save_path))
-    if branch != now.auto_commit_branch and not able.why_not_commit:
+    if branch != now.auto_commit_branch and not abilities.why_not_commit:
         refuse("auto_commit_branch", notes.why_not_branch(project, branch))
-    if wanted.auto_push and not now.auto_push and able.why_not_push:
-        raise HTTPException(409, able.why_not_push)
-    begins = wanted.auto_commit and not now.auto_commit
-    if begins and (why_not := able.why_not_commit or notes.why_not_branch(project, branch)):
+    if wanted.auto_push and not now.auto_push and abilities.why_not_push:
+        raise HTTPException(409, abilities.why_not_push)
+    turns_commits_on = wanted.auto_commit and not now.auto_commit
+    if turns_commits_on and (why_not := abilities.why_not_commit or notes.why_not_branch(project, branch)):
         raise HTTPException(409, why_not)
 
 
-def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRouter:
+def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
-    async def named(chat_id: str) -> Chat:
+    async def chat_in_path(chat_id: str) -> Chat:
         return find_chat(chats, chat_id)
 
-    Named = Annotated[Chat, Depends(named)]
+    ChatInPath = Annotated[Chat, Depends(chat_in_path)]
 
     @routes.get("/projects")
     def list_projects() -> Projects:
@@ -113,11 +117,10 @@ def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRout
     @routes.get("/chats")
     async def list_chats() -> ChatList:
         rows = chats.store.chats()
-        able = await asyncio.to_thread(lambda: [notes.abilities(Path(row.folder)) for row in rows])
+        abilities = await asyncio.to_thread(lambda: [notes.abilities(Path(row.folder)) for row in rows])
         opened = {chat.id: chat for chat in chats.opened()}
-        return ChatList(
-            chats=[ChatShape.of(*pair, opened.get(pair[0].id)) for pair in zip(rows, able, strict=True)]
-        )
+        pairs = zip(rows, abilities, strict=True)
+        return ChatList(chats=[ChatShape.of(row, can, opened.get(row.id)) for row, can in pairs])
 
     @routes.post("/chats")
     async def open_chat(new: NewChat) -> ChatDetail:
@@ -127,28 +130,28 @@ def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRout
         return await describe(chats, chat, sessions)
 
     @routes.get("/chats/{chat_id}")
-    async def get_chat(chat: Named) -> ChatDetail:
+    async def get_chat(chat: ChatInPath) -> ChatDetail:
         return await describe(chats, chat, sessions)
 
     @routes.delete("/chats/{chat_id}")
-    async def delete_chat(chat: Named) -> Ok:
+    async def delete_chat(chat: ChatInPath) -> Ok:
         await chats.delete(chat)
         return Ok()
 
     @routes.post("/chats/{chat_id}/reset")
-    async def reset_chat(chat: Named) -> ChatDetail:
+    async def reset_chat(chat: ChatInPath) -> ChatDetail:
         """Clears the agent's context. The turns stay."""
         chat.reset()
         return await describe(chats, chat, sessions)
 
     @routes.post("/chats/{chat_id}/catch-up")
-    async def catch_up(chat: Named) -> ChatDetail:
+    async def catch_up(chat: ChatInPath) -> ChatDetail:
         if newer := await chats.moved_on(chat, sessions):
             chat.reset(Origin.of(newer))
         return await describe(chats, chat, sessions)
 
     @routes.patch("/chats/{chat_id}/settings")
-    async def change_settings(chat: Named, changes: Annotated[dict[str, Any], Body()]) -> ChatDetail:
+    async def change_settings(chat: ChatInPath, changes: Annotated[dict[str, Any], Body()]) -> ChatDetail:
         """Takes any fields of ChatSettings. Null restores a default."""
         try:
             wanted = chat.settings.changed(changes)
@@ -159,20 +162,20 @@ def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRout
         return await describe(chats, chat, sessions)
 
     @routes.post("/chats/{chat_id}/cancel")
-    async def cancel_turn(chat: Named) -> Ok:
+    async def cancel_turn(chat: ChatInPath) -> Ok:
         """Stops the running turn, if there is one."""
         if chat.running:
             chat.cancel(chat.running)
         return Ok()
 
     @routes.post("/chats/{chat_id}/approvals/{approval_id}")
-    async def decide(chat: Named, approval_id: str, decided: Decided) -> Ok:
+    async def decide(chat: ChatInPath, approval_id: str, decided: Decided) -> Ok:
         if why_not := chat.consent.decide(approval_id, decided.decision, "page"):
             raise HTTPException(409, why_not)
         return Ok()
 
     @routes.post("/chats/{chat_id}/keys")
-    async def press_key(chat: Named, press: Press) -> Ok:
+    async def press_key(chat: ChatInPath, press: Press) -> Ok:
         if not chat.calls:
             raise HTTPException(409, "There is no call on this chat.")
         chat.announce(KeyPressed(press.key))
@@ -180,7 +183,7 @@ def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRout
 
     @routes.get("/chats/{chat_id}/turns")
     async def list_turns(
-        chat: Named,
+        chat: ChatInPath,
         limit: Annotated[int | None, Query(ge=1, lt=_LARGEST_ID)] = None,
         before: Annotated[int | None, Query(ge=0, le=_LARGEST_ID)] = None,
     ) -> Turns:
@@ -196,7 +199,48 @@ def router(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRout
             await asyncio.sleep(0)
 
     @routes.get("/chats/{chat_id}/events", response_class=_Events)
-    async def stream_events(chat: Named) -> _Events:
+    async def stream_events(chat: ChatInPath) -> _Events:
         return _Events(stream(chat, stopping))
+
+    return routes
+
+
+class SessionShape(BaseModel):
+    id: str
+    agent: AgentKind
+    project: str
+    project_dir: str
+    title: str
+    modified_at: float
+    running: bool
+
+
+class SessionList(BaseModel):
+    sessions: list[SessionShape]
+
+
+def session_routes(chats: Chats, sessions: Sessions) -> APIRouter:
+    routes = APIRouter(prefix="/api/sessions")
+
+    @routes.get("")
+    def list_sessions(q: str = "", limit: Annotated[int, Query(ge=1)] = 50) -> SessionList:
+        """Newest first. Each word of `q` must be in the title or the project's name."""
+        return SessionList(
+            sessions=[
+                SessionShape(**vars(session), project=session.folder.name, project_dir=str(session.folder))
+                for session in sessions.recent(q, limit)
+            ]
+        )
+
+    @routes.post("/{session_id}/resume")
+    async def resume(session_id: str) -> ChatDetail:
+        """The chat that works on a fork of the session, made if need be."""
+        if not (session := await asyncio.to_thread(sessions.find, session_id)):
+            raise HTTPException(404, "There is no such session. GET /api/sessions lists them.")
+        try:
+            chat = chats.resume(session)
+        except SpokenError as error:
+            raise HTTPException(409, f"{error.sentence} {error.detail}") from error
+        return await describe(chats, chat, sessions)
 
     return routes

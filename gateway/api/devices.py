@@ -1,4 +1,4 @@
-"""Signing devices in and out."""
+"""Routes for other devices: how they reach the gateway, and signing them in and out."""
 
 import asyncio
 import re
@@ -8,15 +8,14 @@ import segno
 from fastapi import APIRouter, Depends, Header, HTTPException
 from pydantic import BaseModel, Field
 
+from gateway.api.credentials import CODE_LIFETIME_S, Devices, PairingCodes, pairing_link
 from gateway.api.guard import Sender
+from gateway.api.network import RemoteAccess
 from gateway.api.shapes import Ok
+from gateway.base.errors import StartError
 from gateway.call.switchboard import Switchboard
-from gateway.phone.codes import LIFETIME_S, Codes, link
-from gateway.phone.devices import Devices
-from gateway.phone.reach import Reach
 
-# What a User-Agent holds, and what that means. The first match wins, since browsers also name those that
-# they descend from.
+# Patterns in a User-Agent, and their names. The first match wins, since a browser also names its ancestors.
 _BROWSERS = {"Edg": "Edge", "Firefox|FxiOS": "Firefox", "Chrome|CriOS": "Chrome", "AppleWebKit": "Safari"}
 _SYSTEMS = {
     "iPhone": "iPhone",
@@ -27,6 +26,45 @@ _SYSTEMS = {
     "CrOS": "ChromeOS",
     "Linux": "Linux",
 }
+
+
+class Reached(BaseModel):
+    public_url: str | None
+
+
+class IceServer(BaseModel):
+    urls: list[str]
+    username: str | None = None
+    credential: str | None = None
+
+
+class Ice(BaseModel):
+    ice_servers: list[IceServer]
+
+
+def remote_access_routes(access: RemoteAccess) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.post("/api/phone/reload")
+    async def reload_phone_settings() -> Reached:
+        """Takes up the config file's public URL, certificate, media addresses, STUN and TURN."""
+        try:
+            await access.reload()
+        except StartError as error:
+            raise HTTPException(409, str(error)) from error
+        return Reached(public_url=access.settings.voice_public_url)
+
+    @routes.get("/api/ice", response_model_exclude_none=True)
+    async def list_ice_servers() -> Ice:
+        """The user's STUN and TURN servers, in the form that RTCPeerConnection takes."""
+        given = access.settings
+        servers = [IceServer(urls=[given.voice_stun_url])] if given.voice_stun_url else []
+        if urls := given.voice_turn_url:
+            user, password = given.voice_turn_user, given.voice_turn_password
+            servers.append(IceServer(urls=urls, username=user, credential=password))
+        return Ice(ice_servers=servers)
+
+    return routes
 
 
 class Pairing(BaseModel):
@@ -57,7 +95,7 @@ class DeviceList(BaseModel):
 async def _device_name(user_agent: Annotated[str, Header(include_in_schema=False)] = "") -> str:
     """Such as "Safari on iPhone", or a program's own name."""
     browser, system = (
-        next((name for sign, name in names.items() if re.search(sign, user_agent)), None)
+        next((name for pattern, name in names.items() if re.search(pattern, user_agent)), None)
         for names in (_BROWSERS, _SYSTEMS)
     )
     program = re.match(r"[A-Za-z][\w .-]{0,39}", user_agent, re.ASCII)
@@ -68,7 +106,9 @@ async def _device_name(user_agent: Annotated[str, Header(include_in_schema=False
 _Name = Annotated[str, Depends(_device_name)]
 
 
-def router(devices: Devices, codes: Codes, reach: Reach, switchboard: Switchboard) -> APIRouter:
+def device_routes(
+    devices: Devices, codes: PairingCodes, access: RemoteAccess, switchboard: Switchboard
+) -> APIRouter:
     routes = APIRouter()
 
     async def sign_in(name: str) -> Token:
@@ -84,10 +124,10 @@ def router(devices: Devices, codes: Codes, reach: Reach, switchboard: Switchboar
             code = codes.new(sender.id if sender else "")
         except OSError as error:
             raise HTTPException(507, f"The code could not be stored: {error.strerror}.") from error
-        public_url = reach.settings.voice_public_url
-        url = link(public_url, code) if public_url else None
+        public_url = access.settings.voice_public_url
+        url = pairing_link(public_url, code) if public_url else None
         qr = await asyncio.to_thread(_qr_rows, url) if url else None
-        return Pairing(code=code, expires_in=LIFETIME_S, url=url, qr=qr)
+        return Pairing(code=code, expires_in=CODE_LIFETIME_S, url=url, qr=qr)
 
     @routes.post("/pair")
     async def redeem_code(given: Code, name: _Name) -> Token:

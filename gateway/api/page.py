@@ -37,22 +37,22 @@ def _read(folder: Path) -> tuple[str, dict[str, bytes]]:
         for url in assets
         if url.endswith(".js") and not url.endswith("worklet.js")
     )
-    fillings = {"{version}": version, "<!-- {modules} -->": preloads, '["{assets}"]': json.dumps(assets)}
+    values = {"{version}": version, "<!-- {modules} -->": preloads, '["{assets}"]': json.dumps(assets)}
     for name in ("index.html", "worker.js"):
-        for gap, filling in fillings.items():
-            files[name] = files[name].replace(gap.encode(), filling.encode())
+        for placeholder, value in values.items():
+            files[name] = files[name].replace(placeholder.encode(), value.encode())
     return version, files
 
 
-def router(folder: Path = WEB) -> APIRouter:
+def page_routes(folder: Path = WEB) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
     version, files = _read(folder)
     compressed = {name: gzip.compress(content, mtime=0) for name, content in files.items()}
 
-    def send(request: Request, name: str, keep: str = "no-cache") -> Response:
+    def send(request: Request, name: str, cache_control: str = "no-cache") -> Response:
         if name not in files:
             raise HTTPException(404, "The page has no such file. Reload it.")
-        headers = {"Cache-Control": keep, "ETag": f'W/"{version}"', "Vary": "Accept-Encoding"}
+        headers = {"Cache-Control": cache_control, "ETag": f'W/"{version}"', "Vary": "Accept-Encoding"}
         if version in request.headers.get("if-none-match", ""):
             return Response(None, 304, headers)
         kind = _TYPES[PurePosixPath(name).suffix]

@@ -44,7 +44,7 @@ class ChatShape(BaseModel):
     settings: ChatSettings
 
     @classmethod
-    def of(cls, row: ChatRow, able: Abilities, chat: Chat | None) -> Self:
+    def of(cls, row: ChatRow, abilities: Abilities, chat: Chat | None) -> Self:
         """`chat` is None for one that has not been opened since the start."""
         queue = chat.queue if chat else ()
         return cls(
@@ -54,10 +54,10 @@ class ChatShape(BaseModel):
             pi_session_id=row.session_id,
             created_at=row.created_at,
             last_active=row.last_active,
-            can_commit=not able.why_not_commit,
-            can_push=not able.why_not_push,
-            why_not_commit=able.why_not_commit,
-            why_not_push=able.why_not_push,
+            can_commit=not abilities.why_not_commit,
+            can_push=not abilities.why_not_push,
+            why_not_commit=abilities.why_not_commit,
+            why_not_push=abilities.why_not_push,
             agent=row.agent,
             resumed=bool(row.origin),
             origin_id=row.origin.id if row.origin else None,

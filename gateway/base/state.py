@@ -1,7 +1,10 @@
 """The state folder: private to the user, and used by one gateway at a time."""
 
 import contextlib
+import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +16,7 @@ from gateway.base.settings import SHORTEST_TOKEN, Settings
 
 @contextlib.contextmanager
 def claim(folder: Path) -> Iterator[None]:
+    """Makes the state folder if need be, and locks it against other gateways."""
     lock = FileLock(folder / "lock", timeout=0)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -35,6 +39,32 @@ def claim(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_claimed(folder: Path) -> bool:
+    """Whether a gateway has the state folder, even one that does not answer yet."""
+    if not folder.is_dir():
+        return False
+    try:
+        with FileLock(folder / "lock", timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def replace_file(file: Path, content: bytes, keep_mode: bool = False) -> None:
+    """Writes the file whole or not at all. Unless it keeps its mode, only the user can ever read it."""
+    handle, temporary = tempfile.mkstemp(dir=file.parent)
+    try:
+        with os.fdopen(handle, "wb") as new:
+            new.write(content)
+            new.flush()
+            os.fsync(handle)
+        if keep_mode and file.exists():
+            shutil.copymode(file, temporary)
+        Path(temporary).replace(file)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
 
 
 def main_token(settings: Settings) -> str:

@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from filelock import FileLock, Timeout
-
 from gateway.base import state
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings
@@ -21,6 +19,7 @@ from gateway.base.settings import Settings
 ORDERWIRE = (sys.executable, "-P", "-m", "gateway")
 # A first start downloads the models.
 _START_LIMIT_S = 15 * 60
+_NOT_RUNNING = "The gateway is not running. Start it with `orderwire`."
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,13 @@ class Client:
         try:
             return (self._folder / "url").read_text().strip().rstrip("/")
         except OSError:
-            raise StartError("The gateway is not running. Start it with `orderwire`.") from None
+            raise StartError(_NOT_RUNNING) from None
 
     def running(self) -> bool:
-        """After a crash the address stays behind, and another program may have taken the port."""
+        """Whether our gateway answers. After a crash its address stays, and the port may be another's."""
         with contextlib.suppress(StartError):
-            return self._exchange("GET", "/healthz", None, {}, 2).status == 200 and self.folder_is_claimed()
+            answers = self._round_trip("GET", "/healthz", None, {}, 2).status == 200
+            return answers and state.is_claimed(self._folder)
         return False
 
     def request(self, method: str, path: str, json: object = None) -> Any:
@@ -53,14 +53,12 @@ class Client:
 
     def send(self, method: str, path: str, body: bytes | None, content_type: str) -> Response:
         if not self.running():
-            if self.folder_is_claimed():
+            if state.is_claimed(self._folder):
                 raise StartError("The gateway is starting, or does not answer. Try again, or restart it.")
-            raise StartError("The gateway is not running. Start it with `orderwire`.")
-        headers = {
-            "Authorization": f"Bearer {state.main_token(self._settings)}",
-            "Content-Type": content_type,
-        }
-        response = self._exchange(method, path, body, headers, 120)
+            raise StartError(_NOT_RUNNING)
+        token = state.main_token(self._settings)
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": content_type}
+        response = self._round_trip(method, path, body, headers, 120)
         if response.status == 401:
             raise StartError("The running gateway has another token. Set the same VOICE_AUTH_TOKEN here.")
         if response.status >= 300:
@@ -90,8 +88,8 @@ class Client:
         print(f"Starting the gateway as process {process.pid}. Its log is {log}.", file=sys.stderr)
         give_up_at = time.monotonic() + _START_LIMIT_S
         while not self.running():
-            # Ours also ends when another one, still loading, has the folder.
-            if process.poll() is not None and not self.folder_is_claimed():
+            # Our process also ends if another gateway, still loading, has the folder. We wait for that one.
+            if process.poll() is not None and not state.is_claimed(self._folder):
                 last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise StartError(f"The gateway did not start. {last_line.removeprefix('orderwire: ')}")
             if time.monotonic() > give_up_at:
@@ -104,20 +102,10 @@ class Client:
         parts = [fragment, f"token={token}" if sys.stdout.isatty() else ""]
         return f"{self.url}/#{'&'.join(filter(None, parts))}".removesuffix("#")
 
-    def folder_is_claimed(self) -> bool:
-        """Whether a gateway has the state folder, even one that does not answer yet."""
-        if not self._folder.is_dir():
-            return False
-        try:
-            with FileLock(self._folder / "lock", timeout=0):
-                return False
-        except Timeout:
-            return True
-
-    def _exchange(
+    def _round_trip(
         self, method: str, path: str, body: bytes | None, headers: dict[str, str], timeout_s: float
     ) -> Response:
-        """Not through urllib, which would hand the token to a proxy or follow a redirect with it."""
+        """Does not use urllib, which would hand the token to a proxy or follow a redirect with it."""
         url = self.url
         try:
             connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=timeout_s)

@@ -1,25 +1,35 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
-import contextlib
 import os
 import sys
-from collections.abc import Iterator
+import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from gateway.base.errors import StartError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+if TYPE_CHECKING:
+    from gateway.base.settings import Settings
 
 
-@contextlib.contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except StartError as error:
-        sys.exit(f"orderwire: {error}")
+class _CommandLine(typer.Typer):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Ends any command's StartError with one line, and no traceback."""
+        try:
+            return super().__call__(*args, **kwargs)
+        except StartError as error:
+            sys.exit(f"orderwire: {error}")
+
+
+app = _CommandLine(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _settings() -> "Settings":
+    from gateway.base.settings import load_settings
+
+    return load_settings()
 
 
 @app.callback(invoke_without_command=True)
@@ -36,13 +46,11 @@ def serve(
     ] = None,
 ) -> None:
     """Run the gateway, and print the link to open."""
-    from gateway.base.settings import load_settings
+    # Before the slower imports, so that a wrong setting is reported at once.
+    settings = _settings()
+    from gateway.cli.serve import serve
 
-    with _plain_errors():
-        settings = load_settings()
-        from gateway.cli import serve as start
-
-        start.serve(settings, record)
+    serve(settings, record)
 
 
 @app.command()
@@ -55,24 +63,19 @@ def replay(
     timeline: Annotated[bool, typer.Option("--timeline", help="Print the floor's decisions.")] = False,
 ) -> None:
     """Play scripted or recorded calls, and check the outcome."""
-    from gateway.base.settings import load_settings
-    from gateway.replay import command
+    from gateway.cli.replay import replay
 
-    with _plain_errors():
-        passed = command.replay(load_settings(), paths, junit, html, timeline)
-    sys.exit(0 if passed else 1)
+    sys.exit(0 if replay(_settings(), paths, junit, html, timeline) else 1)
 
 
 @app.command()
 def setup() -> None:
     """Download and prepare pi, Whisper and the voice."""
-    from gateway.base.settings import load_settings
     from gateway.loading import download
     from gateway.stt.whisper.second_model import second_folder
 
-    with _plain_errors():
-        download(settings := load_settings())
-        second_folder(settings.whisper_model, settings.whisper_second_model)
+    download(settings := _settings())
+    second_folder(settings.whisper_model, settings.whisper_second_model)
     print("Everything is downloaded. Run `orderwire` to take calls.")
 
 
@@ -96,10 +99,9 @@ def phone(
     ] = None,
 ) -> None:
     """Make it reachable from a phone, and print a QR code."""
-    from gateway.phone import command
+    from gateway.cli.phone import phone
 
-    with _plain_errors():
-        command.phone(url, media_address or [], cert, key)
+    phone(url, media_address or [], cert, key)
 
 
 @app.command()
@@ -109,20 +111,25 @@ def sessions(
     ] = None,
 ) -> None:
     """List pi and Claude Code sessions, or open one as a chat."""
-    from gateway.cli import sessions as sessions_command
+    from gateway.cli.sessions import sessions
 
-    with _plain_errors():
-        sessions_command.sessions(words or [])
+    sessions(words or [])
 
 
 @app.command()
 def ring() -> None:
     """Have the running gateway ring VOICE_SIP_OWNER, as a test."""
-    from gateway.base.settings import load_settings
-    from gateway.cli import sip as command
+    from gateway.cli.client import Client
 
-    with _plain_errors():
-        command.ring(load_settings())
+    client = Client(_settings())
+    outcome = client.request("POST", "/api/ring")["last_ring"]
+    print("Ringing VOICE_SIP_OWNER.", flush=True)
+    while outcome == "ringing":
+        time.sleep(0.2)
+        outcome = client.request("GET", "/api/sip")["last_ring"]
+    if outcome != "connected":
+        raise StartError(f"The call did not get through: {outcome}.")
+    print("Connected.")
 
 
 @app.command()
@@ -131,30 +138,26 @@ def edit(
     mode: Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")],
 ) -> None:
     """Let an agent edit and run commands, with your approval."""
-    from gateway.base.settings import load_settings
     from gateway.cli.client import Client
 
-    with _plain_errors():
-        client = Client(load_settings())
-        client.ensure_running()
-        if all(known["id"] != chat for known in client.request("GET", "/api/chats")["chats"]):
-            chat = client.request("POST", "/api/chats", {"project_dir": chat})["id"]
-        changed = client.request("PATCH", f"/api/chats/{chat}/settings", {"edit_mode": mode == "on"})
+    client = Client(_settings())
+    client.ensure_running()
+    if all(known["id"] != chat for known in client.request("GET", "/api/chats")["chats"]):
+        chat = client.request("POST", "/api/chats", {"project_dir": chat})["id"]
+    changed = client.request("PATCH", f"/api/chats/{chat}/settings", {"edit_mode": mode == "on"})
     print(f"Edit mode is {mode} for {changed['project_dir']}.")
 
 
 @app.command()
 def doctor() -> None:
     """Check the whole path with a real call, and say what to mend."""
-    from gateway.base.settings import load_settings
-    from gateway.cli.doctor import command
+    from gateway.cli.doctor import doctor
     from gateway.cli.service import environment
 
-    with _plain_errors():
-        if environment.private_file().exists():
-            print("The service is installed, so its settings are checked, and not this shell's.\n")
-            environment.imitate()
-        sys.exit(0 if command.doctor(load_settings()) else 1)
+    if environment.private_file().exists():
+        print("The service is installed, so its settings are checked, and not this shell's.\n")
+        environment.imitate()
+    sys.exit(0 if doctor(_settings()) else 1)
 
 
 devices = typer.Typer()
@@ -164,22 +167,18 @@ app.add_typer(devices, name="devices")
 @devices.callback(invoke_without_command=True)
 def list_devices(context: typer.Context) -> None:
     """List the signed-in devices, or sign one out."""
-    from gateway.base.settings import load_settings
-    from gateway.phone import devices_command
+    from gateway.cli.devices import list_devices
 
     if not context.invoked_subcommand:
-        with _plain_errors():
-            devices_command.list_devices(load_settings())
+        list_devices(_settings())
 
 
 @devices.command()
 def remove(device_id: Annotated[str, typer.Argument(metavar="ID", help="As the list shows it.")]) -> None:
     """Sign a device out, and end its calls."""
-    from gateway.base.settings import load_settings
-    from gateway.phone import devices_command
+    from gateway.cli.devices import remove_device
 
-    with _plain_errors():
-        devices_command.remove_device(load_settings(), device_id)
+    remove_device(_settings(), device_id)
 
 
 service = typer.Typer(help="Have systemd or launchd keep the gateway running.", no_args_is_help=True)
@@ -194,46 +193,40 @@ def install(
     ] = None,
 ) -> None:
     """Start it now and at each login, with this shell's settings and PATH."""
-    from gateway.base.settings import load_settings
-    from gateway.cli.service import command
+    from gateway.cli.service import install
 
-    with _plain_errors():
-        sys.exit(0 if command.install(load_settings(), keep_keys) else 1)
+    sys.exit(0 if install(_settings(), keep_keys) else 1)
 
 
 @service.command()
 def uninstall() -> None:
     """Stop it, and remove it and its keys. Chats are kept."""
-    from gateway.cli.service import command
+    from gateway.cli.service import uninstall
 
-    with _plain_errors():
-        command.uninstall()
+    uninstall()
 
 
 @service.command()
 def status() -> None:
     """Say whether it would answer a call."""
-    from gateway.cli.service import command
+    from gateway.cli.service import status
 
-    with _plain_errors():
-        sys.exit(0 if command.status() else 1)
+    sys.exit(0 if status() else 1)
 
 
 @service.command(hidden=True)
 def run() -> None:
     from gateway.cli.service import environment
 
-    with _plain_errors():
-        environment.adopt()
+    environment.adopt()
     serve()
 
 
 @service.command(hidden=True)
 def check() -> None:
-    from gateway.cli.service import command
+    from gateway.cli.service import check
 
-    with _plain_errors():
-        sys.exit(0 if command.check() else 1)
+    sys.exit(0 if check() else 1)
 
 
 @app.command(
@@ -242,9 +235,7 @@ def check() -> None:
 def pi() -> None:
     """Run the bundled pi, to sign in (/login) or pick a /model."""
     from gateway.agents.pi.install import pi_command, pi_environment
-    from gateway.base.settings import load_settings
 
-    with _plain_errors():
-        command = pi_command(load_settings().pi_bin)
+    command = pi_command(_settings().pi_bin)
     # Straight from argv, since the option parser would swallow a "--".
     os.execve(command[0], [*command, *sys.argv[sys.argv.index("pi") + 1 :]], pi_environment())

@@ -13,12 +13,11 @@ import pytest
 from starlette.exceptions import HTTPException
 from websockets.asyncio.client import connect
 
-from gateway.api.tokens import FREE_GUESSES, WAITING_GUESSES, Tokens
+from gateway.api.credentials import Devices, PairingCodes
+from gateway.api.guard import FREE_GUESSES, WAITING_GUESSES, Tokens
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings
 from gateway.base.state import main_token
-from gateway.phone.codes import Codes
-from gateway.phone.devices import Devices
 from tests.harness.caller import dial
 from tests.harness.gateway import ORDERWIRE, TOKEN, Gateway
 from tests.harness.repos import make_repo
@@ -160,7 +159,7 @@ def test_devices_outlast_a_restart_but_not_a_new_main_token(gateway, home, model
 
     restarted = Devices(state, TOKEN)
     assert restarted.identify(kept_token.encode()).id == kept
-    assert not restarted.identify(lost_token.encode()) and not Codes(state, TOKEN).redeem(lost_code)
+    assert not restarted.identify(lost_token.encode()) and not PairingCodes(state, TOKEN).redeem(lost_code)
 
     with Gateway(home, VOICE_AUTH_TOKEN=f"new-{TOKEN}") as replaced:
         assert not works(replaced, kept_token)
@@ -175,7 +174,7 @@ def test_a_short_token_in_the_state_folder_is_refused(tmp_path):
 
 
 async def test_wrong_tokens_are_limited_and_devices_go_on(tmp_path, monkeypatch):
-    monkeypatch.setattr("gateway.api.tokens.time", SimpleNamespace(monotonic=lambda: now_s))
+    monkeypatch.setattr("gateway.api.guard.time", SimpleNamespace(monotonic=lambda: now_s))
     now_s, devices = 1000, Devices(tmp_path, TOKEN)
     device_token = await devices.add("A phone")
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from gateway.phone.https import tls_context
+from gateway.api.network import tls_context
 from tests.harness.caller import recording
 from tests.harness.marks import second_try
 from tests.harness.scoring import plain

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,6 +13,7 @@ import typer
 from gateway.agents.homes import pi_home
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings, config_file
+from gateway.base.state import replace_file
 
 # Needed before the process starts, or to find the private file. None of them can hold a secret.
 _IN_THE_UNIT = re.compile(r"PATH|LD_LIBRARY_PATH|LANG|LC_ALL|XDG_(CONFIG|DATA|CACHE)_HOME")
@@ -52,7 +52,7 @@ def settings() -> dict[str, str]:
 
 
 def keys_to_keep(wanted: bool | None) -> dict[str, str]:
-    """Those that were kept before stay, unless the user says to keep none."""
+    """The providers' keys to store. Those stored before stay, unless the user says to keep none."""
     if wanted is False:
         return {}
     kept, offered = _kept_keys(), _matching(_key_names(), os.environ)
@@ -72,7 +72,7 @@ def keys_to_keep(wanted: bool | None) -> dict[str, str]:
 
 
 def _key_names() -> re.Pattern[str]:
-    """With those that pi's models.json reads, as $NAME or ${NAME}, for a provider of the user's own."""
+    """The keys' variables, including any $NAME or ${NAME} that pi's models.json has for a provider."""
     named = []
     with contextlib.suppress(OSError):
         named = re.findall(r"\$\{?(\w+)", (pi_home() / "models.json").read_text(errors="replace"))
@@ -80,7 +80,7 @@ def _key_names() -> re.Pattern[str]:
 
 
 def _kept_keys() -> dict[str, str]:
-    """Those from an earlier install, with the addresses that they are for."""
+    """The keys from an earlier install, with the addresses that they are for."""
     with contextlib.suppress(StartError):
         variables = _read()[1]
         return _matching(_key_names(), variables) | _matching(_ADDRESSES, variables)
@@ -88,13 +88,12 @@ def _kept_keys() -> dict[str, str]:
 
 
 def keep(variables: Mapping[str, str]) -> None:
-    """With the present folder, which relative paths and the default project depend on."""
+    """Stores the variables and the present folder, on which relative paths and the default project depend."""
     file = private_file()
     file.parent.mkdir(parents=True, exist_ok=True)
-    # A temporary file has mode 0600 from its first moment.
-    with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as new:
-        json.dump({"folder": str(Path.cwd()), "variables": dict(variables)}, new, indent=2)
-    Path(new.name).replace(file)
+    replace_file(
+        file, json.dumps({"folder": str(Path.cwd()), "variables": dict(variables)}, indent=2).encode()
+    )
 
 
 def adopt() -> None:
@@ -106,7 +105,7 @@ def adopt() -> None:
 
 
 def imitate() -> None:
-    """For a command in a shell, whose own settings the service does not have."""
+    """As `adopt`, for a command in a shell: it first drops the shell's settings, which the service lacks."""
     for name in settings():
         del os.environ[name]
     adopt()

@@ -7,11 +7,8 @@ import subprocess
 from gateway.base.settings import Settings
 from gateway.chats.schema import MIGRATIONS
 from gateway.chats.store import CallRow, State, Store, Turn
-from gateway.cli.doctor import machine
-from gateway.cli.doctor.agent import check_model, check_pi
-from gateway.cli.doctor.finding import Verdict
-from gateway.cli.doctor.history import check_history
-from gateway.cli.doctor.ports import check_ports
+from gateway.cli.doctor import checks
+from gateway.cli.doctor.checks import Verdict, check_history, check_model, check_pi, check_ports
 from gateway.cli.doctor.self_call import check_call
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.marks import second_try
@@ -73,19 +70,19 @@ def test_each_broken_part_names_its_setting(tmp_path, monkeypatch):
         )
         findings = [
             *check_ports(settings),
-            machine.check_state_folder(settings),
-            machine.check_downloads(settings),
+            checks.check_state_folder(settings),
+            checks.check_downloads(settings),
         ]
     findings.append(check_pi(Settings(pi_bin="false")))
     monkeypatch.setenv("PATH", str(tmp_path))
-    findings.append(machine.check_git())
+    findings.append(checks.check_git())
     failures = [finding.text for finding in findings if not finding.ok]
     names = ["VOICE_PORT", "VOICE_MEDIA_ADDRESS", "VOICE_STATE_DIR", "WHISPER_MODEL", "PI_BIN", "PATH"]
     assert all(name in text for name, text in zip(names, failures, strict=True)), failures
 
 
 def test_a_second_model_that_cannot_be_had_is_noted():
-    finding = machine.check_second_model(Settings(whisper_second_model="huge"))
+    finding = checks.check_second_model(Settings(whisper_second_model="huge"))
     assert (finding.verdict, "WHISPER_SECOND_MODEL: huge" in finding.text) == (Verdict.NOTE, True)
 
 

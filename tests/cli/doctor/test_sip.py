@@ -4,7 +4,7 @@ import socket
 
 from gateway.base.settings import Settings
 from gateway.cli.client import Client
-from gateway.cli.doctor.sip import check_sip
+from gateway.cli.doctor.checks import check_sip
 from tests.harness.gateway import TOKEN, Gateway
 from tests.harness.waiting import until
 from tests.sip.phone import PIN, SOFTPHONE

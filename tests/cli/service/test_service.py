@@ -12,9 +12,9 @@ from platformdirs import user_cache_path
 
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings
-from gateway.cli.service import command, environment
-from gateway.cli.service.launchd import Launchd
-from gateway.cli.service.systemd import Systemd
+from gateway.cli import service
+from gateway.cli.service import environment
+from gateway.cli.service.supervisors import Launchd, Systemd
 from tests.harness.gateway import ORDERWIRE
 from tests.harness.waiting import until
 
@@ -42,10 +42,10 @@ def user(home, monkeypatch):
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(home)
     yield
-    command.supervisor().stop()
+    service.supervisor().stop()
 
 
-def service(*arguments):
+def run_service(*arguments):
     done = subprocess.run([ORDERWIRE, "service", *arguments], input="", capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
 
@@ -56,13 +56,13 @@ def test_from_install_to_uninstall(home, model, monkeypatch):
     secrets = {"MY_PROXY_SECRET": "key-1234", "VOICE_AUTH_TOKEN": "token-1234", "UNRELATED": "other-1234"}
     for name, value in secrets.items():
         monkeypatch.setenv(name, value)
-    assert service("status") == (1, "The service is not installed. Run `orderwire service install`.\n")
+    assert run_service("status") == (1, "The service is not installed. Run `orderwire service install`.\n")
 
-    status, said = service("install", "--keep-keys")
+    status, said = run_service("install", "--keep-keys")
     assert status == 0, said
     assert "From the service's own environment: The model answered" in said
-    assert command.supervisor().caveat() in said
-    unit, private = command.supervisor().file, environment.private_file()
+    assert service.supervisor().caveat() in said
+    unit, private = service.supervisor().file, environment.private_file()
     assert not any(
         value in said + unit.read_text() + (home / "log").read_text() for value in secrets.values()
     )
@@ -76,14 +76,14 @@ def test_from_install_to_uninstall(home, model, monkeypatch):
 
     # The shell still has the key, but the service does not.
     environment.keep(environment.settings())
-    assert command.supervisor().run_inside([ORDERWIRE, "service", "check"], environment.for_the_unit()) == 1
+    assert service.supervisor().run_inside([ORDERWIRE, "service", "check"], environment.for_the_unit()) == 1
 
     monkeypatch.setenv("VOICE_STATE_DIR", "elsewhere")
     monkeypatch.setenv("VOICE_PATIENCE", "not the service's")
-    status, said = service("status")
+    status, said = run_service("status")
     assert (status, url in said) == (0, True)
-    assert service("uninstall")[0] == 0
-    assert [unit.exists(), private.exists(), command.supervisor().pid()] == [False, False, None]
+    assert run_service("uninstall")[0] == 0
+    assert [unit.exists(), private.exists(), service.supervisor().pid()] == [False, False, None]
     assert (home / "state/orderwire.db").exists()
 
 
@@ -126,17 +126,17 @@ def test_the_doctor_checks_the_services_settings_and_not_the_shells(home, monkey
 
 
 def test_a_service_that_cannot_start_is_not_called_running(monkeypatch):
-    monkeypatch.setattr(command, "ORDERWIRE", ["/bin/sh", "-c", "exit 1"])
-    monkeypatch.setattr(command, "_LAUNCH_LIMIT_S", 0)
+    monkeypatch.setattr(service, "ORDERWIRE", ["/bin/sh", "-c", "exit 1"])
+    monkeypatch.setattr(service, "_LAUNCH_LIMIT_S", 0)
     with pytest.raises(StartError, match="did not start"):
-        command.install(Settings(voice_state_dir="state"), False)
+        service.install(Settings(voice_state_dir="state"), False)
 
 
 def test_nothing_is_written_where_there_is_no_supervisor(home):
     for name in ("systemctl", "launchctl"):
         (home / "bin" / name).rename(home / name)
         (home / "bin" / name).symlink_to("/usr/bin/false")
-    status, said = service("install")
+    status, said = run_service("install")
     for name in ("systemctl", "launchctl"):
         (home / name).replace(home / "bin" / name)
     assert (status, said.count("\n")) == (1, 1)

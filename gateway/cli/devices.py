@@ -4,17 +4,16 @@ import sys
 import time
 from urllib.parse import quote
 
+from gateway.api.credentials import DeviceFiles, withdraw_codes
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings
+from gateway.base.state import is_claimed
 from gateway.cli.client import Client
-from gateway.phone.codes import withdraw_codes
-from gateway.phone.devices import DeviceFiles
 
 
 def list_devices(settings: Settings) -> None:
-    client = Client(settings)
-    if client.folder_is_claimed():
-        devices = client.request("GET", "/api/devices")["devices"]
+    if is_claimed(settings.voice_state_dir):
+        devices = Client(settings).request("GET", "/api/devices")["devices"]
     else:
         devices = [vars(device) for device in DeviceFiles(settings.voice_state_dir).read()]
     if not devices:
@@ -26,13 +25,13 @@ def list_devices(settings: Settings) -> None:
 
 
 def remove_device(settings: Settings, device_id: str) -> None:
-    """A gateway that has the state folder must do it itself, since it holds the device's calls."""
-    client, files = Client(settings), DeviceFiles(settings.voice_state_dir)
+    """Signs a device out. A running gateway is asked to do it, since it holds the device's calls."""
+    files = DeviceFiles(settings.voice_state_dir)
     device = next((each for each in files.read() if each.id == device_id), None)
     if not device:
         raise StartError(f"There is no device {device_id}. `orderwire devices` lists them.")
-    if client.folder_is_claimed():
-        client.request("DELETE", f"/api/devices/{quote(device.id)}")
+    if is_claimed(settings.voice_state_dir):
+        Client(settings).request("DELETE", f"/api/devices/{quote(device.id)}")
     else:
         try:
             withdraw_codes(settings.voice_state_dir, device.id)

@@ -24,15 +24,16 @@ from signaling.media.pcm import silence
 def replay(
     settings: Settings, paths: Sequence[Path], junit: Path | None, html: Path | None, timeline: bool
 ) -> bool:
-    """Whether every file passed."""
+    """True if every file passed."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A transcript can hold characters that the terminal lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # A file that is wrong is reported without the wait for the models.
+    # The models load on first use, so that a wrong file is reported without that wait.
     player = functools.cache(lambda: Player(settings))
     results = []
     for file in _files(paths):
         result = _play(file, settings, player, timeline)
+        # Only the HTML report needs the audio, which is large.
         if result.outcome and not html:
             result = replace(result, outcome=replace(result.outcome, microphone=silence(0), voice=silence(0)))
         results.append(result)
@@ -57,9 +58,9 @@ def _files(paths: Sequence[Path]) -> list[Path]:
 
 
 def _play(file: Path, settings: Settings, player: Callable[[], Player], timeline: bool) -> Result:
-    bare = file.suffix.lower() != ".toml"
+    is_audio = file.suffix.lower() != ".toml"
     try:
-        scenario = _bare_audio(file, settings) if bare else load_scenario(file)
+        scenario = _audio_scenario(file, settings) if is_audio else load_scenario(file)
     except StartError as error:
         return _error(file, str(error))
     play, began_s = player().play, time.monotonic()
@@ -73,14 +74,14 @@ def _play(file: Path, settings: Settings, player: Callable[[], Player], timeline
     print(f"{result.verdict:6} {file} ({seconds(outcome.length_ms)} of call in {result.took_s:.1f} s)")
     lines = [f"! {failure}" for failure in result.failures]
     if result.failures or timeline or scenario.expect == Expect():
-        lines += turn_lines(outcome, with_replies=not bare)
+        lines += turn_lines(outcome, with_replies=not is_audio)
     if timeline:
         lines += timeline_lines(outcome)
     print("".join(f"       {line}\n" for line in lines), end="", flush=True)
     return result
 
 
-def _bare_audio(file: Path, settings: Settings) -> Scenario:
+def _audio_scenario(file: Path, settings: Settings) -> Scenario:
     return Scenario(
         caller=[Said(play=samples_of(file))],
         settings=CallSettings(patience=settings.voice_patience, name=settings.voice_name),

@@ -11,13 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gateway.api.credentials import CODE_LIFETIME_S, PairingCodes
 from gateway.base.errors import StartError
-from gateway.base.settings import config_file as user_config
-from gateway.base.settings import load_settings
+from gateway.base.settings import config_file, load_settings
 from gateway.base.state import main_token
-from gateway.phone import config_file
-from gateway.phone.codes import LIFETIME_S, Codes
-from gateway.phone.command import phone
+from gateway.cli.phone import config_changed, phone
 from tests.page.certificate import make_certificate
 
 URL = "https://desk.example"
@@ -42,9 +40,9 @@ def config(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     monkeypatch.setenv("VOICE_STATE_DIR", str(tmp_path / "state"))
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr("gateway.phone.tailscale._PROGRAMS", ["tailscale"])
-    user_config().parent.mkdir(parents=True)
-    return user_config()
+    monkeypatch.setattr("gateway.cli.phone._TAILSCALE_PROGRAMS", ["tailscale"])
+    config_file().parent.mkdir(parents=True)
+    return config_file()
 
 
 def served(port, target, **more):
@@ -74,7 +72,7 @@ def test_tailscale_is_set_up_beside_what_it_serves(tmp_path, capsys, already, po
     url = f"https://desk.tail.ts.net:{port}".removesuffix(":443")
     assert load_settings().voice_public_url == url
     assert load_settings().voice_media_address == STATUS["Self"]["TailscaleIPs"]
-    codes = Codes(tmp_path / "state", main_token(load_settings()))
+    codes = PairingCodes(tmp_path / "state", main_token(load_settings()))
     assert codes.redeem(re.search(rf"{url}/#pair=(\S+)", capsys.readouterr().out)[1])
 
 
@@ -102,7 +100,7 @@ def test_the_users_file_is_kept_with_its_link_and_mode(config, tmp_path):
 @given(st.text(min_size=1) | st.just('"#\\\x7f\n'))
 def test_any_value_reads_back(tmp_path_factory, value):
     file = tmp_path_factory.getbasetemp() / "values.toml"
-    with config_file.changed(file, {"A": value, "B": value}), config_file.changed(file, {"A": None}):
+    with config_changed(file, {"A": value, "B": value}), config_changed(file, {"A": None}):
         assert tomllib.loads(file.read_bytes().decode()) == {"B": value}
 
 
@@ -151,9 +149,9 @@ def test_a_wrong_setting_is_named(monkeypatch, name, value):
 
 
 def test_a_code_works_once_and_not_for_long(tmp_path):
-    codes = Codes(tmp_path, "the main token")
+    codes = PairingCodes(tmp_path, "the main token")
     old = codes.new()
-    os.utime(next((tmp_path / "pairing").iterdir()), (time.time() - LIFETIME_S - 1,) * 2)
+    os.utime(next((tmp_path / "pairing").iterdir()), (time.time() - CODE_LIFETIME_S - 1,) * 2)
     assert not codes.redeem(old)
     code = codes.new()
     assert not any(map(codes.redeem, ["", "..", "\ud800", code[:-1]]))

@@ -6,7 +6,7 @@ import pytest
 from gateway.base.errors import StartError
 from gateway.base.settings import load_settings
 from gateway.cli.client import Client
-from gateway.cli.doctor.ports import check_ports
+from gateway.cli.doctor.checks import check_ports
 from tests.harness.gateway import Gateway
 
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from gateway import http_server
+from gateway.api import network
 from gateway.base.errors import StartError
 from gateway.chats.schema import MIGRATIONS
 from gateway.chats.store import Store
@@ -86,14 +86,14 @@ def test_no_migration_runs_without_its_backup(home):
 
 
 def test_two_gateways_that_start_together_do_not_share_a_port():
-    first = http_server.bind("127.0.0.1", 0)
+    first = network.bind("127.0.0.1", 0)
     with (
         first,
         pytest.raises(StartError, match="VOICE_PORT"),
-        http_server.bind(*first.getsockname()) as second,
+        network.bind(*first.getsockname()) as second,
     ):
-        http_server.listen(first)
-        http_server.listen(second)
+        network.listen(first)
+        network.listen(second)
 
 
 def test_an_exit_does_not_wait_for_the_second_models_download(tmp_path):
