@@ -1,0 +1,1 @@
+"""Calls over SIP: who gets in, the trunk, and ringing the owner."""

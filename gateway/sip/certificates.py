@@ -1,4 +1,4 @@
-"""TLS: who we are to a phone, and whom we trust as a trunk."""
+"""TLS for SIP: our certificate for phones, and the authorities that we trust for a trunk."""
 
 import datetime
 import socket
@@ -15,7 +15,7 @@ from gateway.base.settings import SipSettings
 from signaling.network import Network
 
 
-def trust(settings: SipSettings) -> ssl.SSLContext:
+def client_context(settings: SipSettings) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cafile=settings.voice_sip_tls_ca)
     except OSError as error:
@@ -24,8 +24,8 @@ def trust(settings: SipSettings) -> ssl.SSLContext:
         ) from error
 
 
-def identity(settings: SipSettings, state_dir: Path) -> ssl.SSLContext | None:
-    """Without a certificate of the user's, one is made once, for the phone to be told to trust."""
+def server_context(settings: SipSettings, state_dir: Path) -> ssl.SSLContext | None:
+    """None with no TLS listener. Without the user's certificate, it makes a self-signed one, once."""
     hosts = [address[0] for transport, address in settings.voice_sip_listen if transport == "tls"]
     if not hosts:
         return None
@@ -49,7 +49,7 @@ def self_sign(cert_file: Path, key_file: Path, addresses: list[str]) -> None:
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Orderwire")])
     host = socket.gethostname().encode("ascii", "ignore").decode()
     names = [x509.DNSName(host or "localhost"), *(x509.IPAddress(ip_address(each)) for each in addresses)]
-    # Apple's devices take none that is valid for longer.
+    # Apple's devices accept no certificate that is valid for longer.
     lifetime = now - datetime.timedelta(days=1), now + datetime.timedelta(days=820)
     cert = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *lifetime)

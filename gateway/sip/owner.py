@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from sipmessage import URI
 
 from gateway.base.settings import PHONE_NUMBER, SipSettings
+from gateway.language.en import sip as sentences
 from gateway.language.errors import SpokenError
-from gateway.sip.ledger import Ledger
+from gateway.sip.admission import Ledger
 from gateway.sip.trunk import Trunk
 from signaling.sip.agent import UserAgent
 from signaling.sip.flow import host_port
@@ -26,15 +27,13 @@ _RING_LIMIT_S = 45
 def owner_address(settings: SipSettings, trunk: Trunk) -> URI | None:
     if not (owner := settings.voice_sip_owner):
         return None
-    return (
-        replace(trunk.uri, user=owner)
-        if trunk.uri and re.fullmatch(PHONE_NUMBER, owner)
-        else uri_in(f"<{owner}>")
-    )
+    if trunk.uri and re.fullmatch(PHONE_NUMBER, owner):
+        return replace(trunk.uri, user=owner)
+    return uri_in(f"<{owner}>")
 
 
 @dataclass
-class Owner:
+class OwnerDialer:
     uri: URI
     settings: SipSettings
     agent: UserAgent
@@ -44,13 +43,11 @@ class Owner:
     last_ring: str = ""
 
     async def ring(self) -> tuple[SipLine, bool]:
-        """The line, and whether whoever answers it has proved who they are. Raises SpokenError."""
+        """Dials. Gives the line, and whether its far end has proved the password. Raises SpokenError."""
         if self.last_ring == "ringing":
-            raise SpokenError("I am ringing you already.")
+            raise SpokenError(sentences.ALREADY_RINGING)
         if len(self.ledger.in_last_hour("rings")) >= self.settings.voice_sip_rings_per_hour:
-            raise SpokenError(
-                "I have rung you as often as I may in an hour.", "See VOICE_SIP_RINGS_PER_HOUR."
-            )
+            raise SpokenError(sentences.TOO_MANY_RINGS, "See VOICE_SIP_RINGS_PER_HOUR.")
         self.ledger.add("rings")
         self.last_ring = "ringing"
         try:
@@ -61,19 +58,19 @@ class Owner:
         except BaseException as error:
             self.last_ring = str(error) or "no answer"
             if isinstance(error, OSError):
-                raise SpokenError("I could not ring you.", f"The cause: {self.last_ring}.") from error
+                raise SpokenError(sentences.COULD_NOT_RING, f"The cause: {self.last_ring}.") from error
             raise
 
     async def follow(self, line: SipLine, put_through: Callable[[], Awaitable[bool]]) -> None:
-        limit, outcome = (
-            self.agent.core.transactions.clock.call_later(_RING_LIMIT_S, line.release),
-            "no answer",
-        )
+        """Waits for the owner to answer, puts the line through, and notes the outcome in `last_ring`."""
+        limit = self.agent.core.transactions.clock.call_later(_RING_LIMIT_S, line.release)
+        outcome = "no answer"
         try:
             if await line.established():
                 limit.cancel()
                 outcome = "answered, but not put through"
-                outcome = "connected" if await put_through() else outcome
+                if await put_through():
+                    outcome = "connected"
         finally:
             limit.cancel()
             self.last_ring = line.refusal or outcome

@@ -16,12 +16,11 @@ from gateway.base.settings import SipSettings
 from gateway.call.switchboard import Switchboard
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
+from gateway.language.en import sip as sentences
 from gateway.language.errors import SpokenError
 from gateway.sip import certificates
-from gateway.sip.admission import Door, caller_id, caller_of
-from gateway.sip.ledger import Ledger
-from gateway.sip.owner import Owner, owner_address
-from gateway.sip.pin import MAX_WAITING, PinGate
+from gateway.sip.admission import MAX_WAITING, Admission, Ledger, PinGate, Pool, caller_id, caller_of
+from gateway.sip.owner import OwnerDialer, owner_address
 from gateway.sip.trunk import Trunk
 from gateway.tts.fallback import FallbackTts
 from signaling.network import Network
@@ -58,23 +57,21 @@ class SipService:
         clock: Clock | None = None,
     ) -> None:
         """Raises StartError. `clock` times the signalling."""
-        self._settings, self._switchboard, self._chats = settings, switchboard, chats
-        self._clock = clock or asyncio.get_running_loop()
-        self._identity = certificates.identity(settings, state_dir)
+        self._switchboard, self._chats = switchboard, chats
+        clock = clock or asyncio.get_running_loop()
+        self._tls = certificates.server_context(settings, state_dir)
         self._ledger, self._trunk = Ledger(state_dir / "sip.json"), Trunk(settings)
         self._gate = PinGate(settings.voice_sip_pin, voices, self._ledger) if settings.voice_sip_pin else None
-        self._door = Door(settings, self._trunk, self._clock, self._let_in)
-        trust, timeout_s = certificates.trust(settings), settings.voice_sip_media_timeout
-        self._agent = UserAgent(self._door, self._clock, network, trust, self._trunk.owns, timeout_s)
-        owner = owner_address(settings, self._trunk) if settings.voice_sip_listen else None
-        self._owner = (
-            Owner(owner, settings, self._agent, self._trunk, self._door.registrar, self._ledger)
-            if owner
-            else None
-        )
+        self._admission = Admission(settings, self._trunk, clock, self._accept)
+        trust, timeout_s = certificates.client_context(settings), settings.voice_sip_media_timeout
+        self._agent = UserAgent(self._admission, clock, network, trust, self._trunk.owns, timeout_s)
+        self._dialer: OwnerDialer | None = None
+        if settings.voice_sip_listen and (owner := owner_address(settings, self._trunk)):
+            registrar = self._admission.registrar
+            self._dialer = OwnerDialer(owner, settings, self._agent, self._trunk, registrar, self._ledger)
         self._tasks: set[asyncio.Task[object]] = set()
         # Calls that are not yet through to the switchboard, by their pool.
-        self._waiting = Counter[str | None]()
+        self._waiting = Counter[Pool | None]()
         self._open = False
         try:
             self._listeners = bind(settings.voice_sip_listen)
@@ -83,7 +80,7 @@ class SipService:
 
     @property
     def can_ring(self) -> bool:
-        return bool(self._owner)
+        return bool(self._dialer)
 
     def status(self) -> SipStatus:
         transports, core = self._agent.transports, self._agent.core
@@ -91,9 +88,9 @@ class SipService:
             listening=[f"{transport}:{host_port(address)}" for transport, address in transports.listening],
             registered=bool(self._trunk.flow) if self._trunk.registers and transports.listening else None,
             trunk_problem=self._trunk.problem if transports.listening else "",
-            softphone_registered=bool(self._door.registrar.binding),
+            softphone_registered=bool(self._admission.registrar.binding),
             can_ring=self.can_ring,
-            last_ring=self._owner.last_ring if self._owner else "",
+            last_ring=self._dialer.last_ring if self._dialer else "",
             dialogs=len(core.legs),
             transactions=len(core.transactions),
             connections=transports.connections,
@@ -101,7 +98,7 @@ class SipService:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        async with self._agent.running(self._listeners, self._identity):
+        async with self._agent.running(self._listeners, self._tls):
             if listening := self.status().listening:
                 log.info("SIP listens on %s", ", ".join(listening))
                 self._spawn(self._trunk.run(self._agent))
@@ -117,18 +114,18 @@ class SipService:
 
     async def ring(self, chat: Chat) -> None:
         """Dials the owner once, and returns when the dialling has begun. Raises SpokenError."""
-        if not self._owner:
-            raise SpokenError("I have no number to ring.", "Set VOICE_SIP_LISTEN and VOICE_SIP_OWNER.")
+        if not self._dialer:
+            raise SpokenError(sentences.NO_NUMBER_TO_RING, "Set VOICE_SIP_LISTEN and VOICE_SIP_OWNER.")
         if not self._open or not self._switchboard.has_room(chat):
-            raise SpokenError("I could not ring you, as every line is taken.")
-        line, proved = await self._owner.ring()
-        pool = None if proved else "outgoing"
+            raise SpokenError(sentences.NO_FREE_LINE)
+        line, authenticated = await self._dialer.ring()
+        pool: Pool | None = None if authenticated else "outgoing"
         self._spawn(
-            self._owner.follow(line, lambda: self._put_through(line, pool, lambda: self._chats.get(chat.id)))
+            self._dialer.follow(line, lambda: self._put_through(line, pool, lambda: self._chats.get(chat.id)))
         )
 
-    def _let_in(self, invite: Request, flow: Flow, proved: bool) -> None:
-        """Nothing that a caller is answered before the PIN depends on what they dialled."""
+    def _accept(self, invite: Request, flow: Flow, authenticated: bool) -> None:
+        """Answers an INVITE, or refuses it. Before the PIN, no answer depends on what was dialled."""
         # A PBX dials our registered contact, and leaves the name that was dialled in the To.
         names = [invite.uri.user, uri_in(invite.headers["To"]).user]
         if self._trunk.uri and invite.uri.user == self._trunk.uri.user:
@@ -138,10 +135,12 @@ class SipService:
             named = (self._chats.for_project(name) for name in names if name)
             return next(filter(None, named), None) or self._chats.most_recent()
 
-        caller, chat = caller_of(invite), find_chat() if proved else None
-        known = self._ledger.knows(caller) or (self._owner and caller == caller_id(self._owner.uri.user))
-        pool = None if proved else "known" if known else "strangers"
-        if proved and not chat:
+        caller, chat = caller_of(invite), find_chat() if authenticated else None
+        known = self._ledger.knows(caller) or (self._dialer and caller == caller_id(self._dialer.uri.user))
+        pool: Pool | None = None
+        if not authenticated:
+            pool = "known" if known else "strangers"
+        if authenticated and not chat:
             raise RefusedError(404, ("Warning", '399 orderwire "There are no projects"'))
         if pool and self._gate and self._gate.is_locked(pool):
             log.warning("A SIP call was refused, after too many wrong PINs in the last hour")
@@ -151,7 +150,7 @@ class SipService:
             raise RefusedError(486)
         line = self._agent.answer(invite, flow)
 
-        async def take() -> None:
+        async def connect() -> None:
             try:
                 through = await self._put_through(line, pool, find_chat)
             finally:
@@ -161,12 +160,12 @@ class SipService:
                 await self._ledger.save()
 
         self._waiting[pool] += 1
-        self._spawn(take())
+        self._spawn(connect())
 
     async def _put_through(
-        self, line: SipLine, pool: str | None, find_chat: Callable[[], Chat | None]
+        self, line: SipLine, pool: Pool | None, find_chat: Callable[[], Chat | None]
     ) -> bool:
-        """With a pool, the PIN comes first. The line is hung up unless it gets through."""
+        """Gives the line to the switchboard, or else hangs it up. A caller in a pool gives the PIN first."""
         through = False
         try:
             if await line.established() and (not pool or not self._gate or await self._gate.ask(line, pool)):
@@ -179,9 +178,9 @@ class SipService:
 
     def _spawn(self, work: Coroutine[Any, Any, object]) -> None:
         self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._reap)
+        task.add_done_callback(self._task_ended)
 
-    def _reap(self, task: asyncio.Task[object]) -> None:
+    def _task_ended(self, task: asyncio.Task[object]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("SIP hit a fault", exc_info=error)

@@ -24,18 +24,15 @@ class Trunk:
         self.addresses: list[Address] = []
         self.credentials: Credentials | None = None
         if uri and uri.user and (password := settings.voice_sip_trunk_password):
-            user, realm = (
-                settings.voice_sip_trunk_user or uri.user,
-                settings.voice_sip_trunk_realm or uri.host,
-            )
-            self.credentials = Credentials(user, password, {realm})
+            realm = settings.voice_sip_trunk_realm or uri.host
+            self.credentials = Credentials(settings.voice_sip_trunk_user or uri.user, password, {realm})
         self.registers = bool(self.credentials) and settings.voice_sip_trunk_register
         self._registration: Registration | None = None
         self._not_found = ""
 
     @property
     def flow(self) -> Flow | None:
-        """The one that we are registered on."""
+        """The flow that we are registered on."""
         flow = self._registration.flow if self._registration else None
         return flow if flow and not flow.closed else None
 
@@ -47,12 +44,11 @@ class Trunk:
 
     def owns(self, host: str) -> bool:
         located = [*self.addresses, *([self.flow.peer] if self.flow else [])]
-        return any(host == each[0] for each in located) or any(
-            ip_address(host) in each for each in self._networks
-        )
+        is_located = any(host == address[0] for address in located)
+        return is_located or any(ip_address(host) in network for network in self._networks)
 
     async def run(self, agent: UserAgent) -> None:
-        """Until it is cancelled."""
+        """Keeps the trunk's addresses and our registration up to date, until it is cancelled."""
         if not self.uri:
             return
         async with asyncio.TaskGroup() as tasks:

@@ -1,4 +1,4 @@
-"""The exchange, in this process. Behind it is no agent, but a call that hums and notes what it hears."""
+"""The SIP service, in this process. Behind it is no agent, but a call that hums and notes what it hears."""
 
 import asyncio
 import contextlib
@@ -93,13 +93,13 @@ class Desk:
         )
         self._switchboard = Switchboard(self._new_call, max_calls)
         voices, network = SimpleNamespace(say=self._say), network or Network([])
-        self.exchange = SipService(
+        self.sip = SipService(
             SipSettings(**given), self._switchboard, chats, voices, network, folder, self.clock
         )
 
     async def __aenter__(self):
         self._running = contextlib.AsyncExitStack()
-        for part in (self.exchange, self._switchboard):
+        for part in (self.sip, self._switchboard):
             await self._running.enter_async_context(part.running())
         self.port = int(self.status.listening[0].rpartition(":")[2])
         return self
@@ -109,7 +109,7 @@ class Desk:
 
     @property
     def status(self):
-        return self.exchange.status()
+        return self.sip.status()
 
     async def call(self, index=0):
         await until(lambda: len(self.calls) > index)

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from gateway.base.errors import StartError
 from gateway.base.settings import SipSettings
-from gateway.sip import admission as door
-from gateway.sip import pin
+from gateway.language.en import sip as sentences
+from gateway.sip import admission
 from signaling.network import Network
 from signaling.sip.core import MAX_HALF_OPEN
 from tests.harness.waiting import until
@@ -43,11 +43,11 @@ async def test_a_proof_works_once_and_only_from_the_address_that_was_challenged(
 async def test_guessing_the_password_shuts_out_only_that_address_and_only_for_a_while(tmp_path, phone):
     async with Desk(tmp_path, **DIRECT) as desk:
         guesser = phone(desk, host="127.0.0.7")
-        for guess in range(door.WRONG_PASSWORDS):
+        for guess in range(admission.WRONG_PASSWORDS):
             assert await guesser.call("billing", str(guess)) == 403
         assert await guesser.call("billing") == 403
         assert await phone(desk).call("billing") == 200
-        desk.clock.skipped_s = door.WRONG_PASSWORDS_WITHIN_S
+        desk.clock.skipped_s = admission.WRONG_PASSWORDS_WITHIN_S
         assert await guesser.call("billing") == 200
 
 
@@ -69,7 +69,7 @@ async def test_no_chat_is_touched_before_the_pin_which_works_during_the_prompt(t
         caller = phone(desk)
         await caller.call("garden")
         caller.press("999999")
-        await until(lambda: pin.WRONG in desk.said)
+        await until(lambda: sentences.WRONG_PIN in desk.said)
         assert desk.looked_up == []
         caller.press(f"12*{PIN}#")
         call = await desk.call()
@@ -93,7 +93,7 @@ async def test_wrong_pins_are_limited_across_calls_and_restarts_but_spare_a_know
         await (owner := phone(desk, caller="+15550100")).call("billing")
         owner.press(PIN)
         await desk.call()
-        guessers = [phone(desk, caller=f"+1555020{index}") for index in range(pin.MAX_WAITING)]
+        guessers = [phone(desk, caller=f"+1555020{index}") for index in range(admission.MAX_WAITING)]
         for guesser in guessers:
             assert await guesser.call("billing") == 200
         assert await phone(desk, caller="+15550300").call("billing") == 486
@@ -103,11 +103,11 @@ async def test_wrong_pins_are_limited_across_calls_and_restarts_but_spare_a_know
         await until(lambda: all(guesser.hung_up for guesser in guessers[:3]))
         guessers[3].press("444444" + PIN)
         await until(lambda: guessers[3].hung_up)
-        assert (len(desk.calls), desk.said[-1]) == (1, pin.LOCKED)
+        assert (len(desk.calls), desk.said[-1]) == (1, sentences.TOO_MANY_WRONG_PINS)
     async with Desk(tmp_path, **TRUNK) as desk:
         assert await phone(desk, caller="+15550300").call("billing") == 480
         assert await phone(desk, caller="+1-555-0100").call("billing") == 200
-        monkeypatch.setattr("gateway.sip.ledger._HOUR_S", 0)
+        monkeypatch.setattr("gateway.sip.admission._HOUR_S", 0)
         assert await phone(desk, caller="+15550300").call("billing") == 200
     assert not any(digits in caplog.text + (tmp_path / "sip.json").read_text() for digits in (PIN, "111111"))
 
@@ -115,13 +115,13 @@ async def test_wrong_pins_are_limited_across_calls_and_restarts_but_spare_a_know
 async def test_the_allow_list_narrows_and_a_caller_without_the_pin_runs_out_of_time(
     tmp_path, phone, monkeypatch
 ):
-    monkeypatch.setattr(pin, "DEADLINE_MS", 600)
+    monkeypatch.setattr(admission, "PIN_DEADLINE_MS", 600)
     async with Desk(tmp_path, callers="+1 (555) 0100, desk", **TRUNK) as desk:
         assert await phone(desk, caller="+15550199").call("billing") == 403
         listed = phone(desk, caller="15550100")
         assert await listed.call("billing") == 200
         await until(lambda: listed.hung_up)
-        assert (desk.calls, desk.said) == ([], [pin.ASK, pin.GOODBYE])
+        assert (desk.calls, desk.said) == ([], [sentences.ASK_FOR_PIN, sentences.GOODBYE])
 
 
 async def test_half_open_calls_and_media_ports_are_limited(tmp_path, phone):

@@ -89,7 +89,7 @@ async def test_a_trunk_over_tls_restarts_and_then_carries_a_call_to_the_owner(tm
         await until(lambda: not desk.status.registered)
         async with kamailio(tmp_path, port, phone.port), phone:
             await until(lambda: desk.status.registered)
-            await desk.exchange.ring(desk.chat)
+            await desk.sip.ring(desk.chat)
             await phone.hear(quiet_s=0.2)
             assert desk.calls == []
             phone.command("sndcode", PIN)

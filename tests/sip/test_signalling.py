@@ -1,4 +1,4 @@
-"""SIPp calls the exchange as a trunk does."""
+"""SIPp calls the SIP service as a trunk does."""
 
 import asyncio
 

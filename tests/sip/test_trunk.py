@@ -9,8 +9,9 @@ import dns.message
 import dns.rrset
 import pytest
 
+from gateway.language.en import sip as sentences
 from gateway.language.errors import SpokenError
-from gateway.sip import pin
+from gateway.sip import admission
 from signaling.sip.digest import proof
 from tests.harness.waiting import until
 from tests.sip.desk import DIRECT, Desk
@@ -134,14 +135,14 @@ async def ringing(tmp_path, run_sipp, steps, **more):
         run_sipp(steps) as peer,
         Desk(tmp_path, **trunk_at(peer.port, trunk_register=False, **more)) as desk,
     ):
-        await desk.exchange.ring(desk.chat)
+        await desk.sip.ring(desk.chat)
         await until(lambda: desk.status.last_ring != "ringing")
         yield desk
         await peer.process.wait()
 
 
 async def test_voicemail_hears_only_the_pin_prompt(tmp_path, run_sipp, monkeypatch):
-    monkeypatch.setattr(pin, "DEADLINE_MS", 600)
+    monkeypatch.setattr(admission, "PIN_DEADLINE_MS", 600)
     steps = [
         expect("INVITE", rf"^INVITE sip:\{OWNER}@", "From: <sip:office@"),
         challenge(401),
@@ -153,7 +154,7 @@ async def test_voicemail_hears_only_the_pin_prompt(tmp_path, run_sipp, monkeypat
         *await_bye("CSeq: 3 BYE"),
     ]
     async with ringing(tmp_path, run_sipp, steps) as desk:
-        assert (desk.calls, desk.looked_up, desk.said) == ([], [], [pin.ASK, pin.GOODBYE])
+        assert (desk.calls, desk.looked_up, desk.said) == ([], [], [sentences.ASK_FOR_PIN, sentences.GOODBYE])
 
 
 @pytest.mark.parametrize(
@@ -197,7 +198,7 @@ async def test_the_hourly_cap_on_rings_outlasts_a_restart(tmp_path, run_sipp):
         pass
     async with Desk(tmp_path, **trunk_at(free_port(), trunk_register=False, rings_per_hour=1)) as desk:
         with pytest.raises(SpokenError, match="as often as I may"):
-            await desk.exchange.ring(desk.chat)
+            await desk.sip.ring(desk.chat)
         assert desk.status.transactions == 0
 
 
@@ -206,20 +207,20 @@ async def test_an_owner_off_the_trunk_is_dialled_directly_and_nobody_else_ever(t
         run_sipp([expect("INVITE", "^INVITE sip:me@"), *ANSWER, *await_bye()]) as peer,
         Desk(tmp_path, owner=f"sip:me@127.0.0.1:{peer.port}", **DIRECT) as desk,
     ):
-        await desk.exchange.ring(desk.chat)
+        await desk.sip.ring(desk.chat)
         with pytest.raises(SpokenError, match="already"):
-            await desk.exchange.ring(desk.chat)
+            await desk.sip.ring(desk.chat)
         await (await desk.call()).hears()
     async with Desk(tmp_path, **DIRECT) as desk:
         with pytest.raises(SpokenError, match="no number"):
-            await desk.exchange.ring(desk.chat)
+            await desk.sip.ring(desk.chat)
 
 
 async def test_nothing_else_on_this_machine_is_rung_in_place_of_an_unregistered_softphone(tmp_path):
     with udp() as other:
         async with Desk(tmp_path, owner=f"sip:{USER}@127.0.0.1:{other.getsockname()[1]}", **DIRECT) as desk:
             with pytest.raises(SpokenError):
-                await desk.exchange.ring(desk.chat)
+                await desk.sip.ring(desk.chat)
             assert (desk.status.last_ring, drain(other)) == ("the softphone is not registered", [])
 
 
