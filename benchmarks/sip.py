@@ -51,7 +51,7 @@ class Rows:
         self._clean: list[Exchange] = []
 
     async def gap(self) -> bool:
-        """Both callers have aiortc's jitter buffer at their ear."""
+        """Both callers hear through aiortc's jitter buffer."""
         async with webrtc.dial(self._gateway.url, self._gateway.open_chat("billing")) as caller:
             by_webrtc = await self._talk(caller)
         by_sip, judge = await self._clean_line(), Whisper(WhisperSetup(whisper_folder("base.en")))

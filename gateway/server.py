@@ -16,10 +16,10 @@ from gateway.agents.claude.install import claude_program
 from gateway.agents.registry import AgentRegistry
 from gateway.agents.sessions import Sessions
 from gateway.api.app import HttpServer, create_app
-from gateway.api.calls import call_routes, sip_routes
-from gateway.api.chats import chat_routes, session_routes
+from gateway.api.calls import call_routes
+from gateway.api.chats import chat_routes
 from gateway.api.credentials import Devices, PairingCodes
-from gateway.api.devices import device_routes, remote_access_routes
+from gateway.api.devices import device_routes
 from gateway.api.guard import Guard, Tokens
 from gateway.api.network import RemoteAccess, listen, local_url
 from gateway.api.page import page_routes
@@ -101,13 +101,10 @@ async def _serve(
     app = create_app(
         page_routes(),
         chat_routes(chats, sessions, stopped),
-        session_routes(chats, sessions),
         talk_routes(chats, talk),
         audio_routes(talk.shelf),
         voice_routes(models.voices, talk),
-        call_routes(switchboard, chats, lambda: access.network),
-        sip_routes(sip, chats),
-        remote_access_routes(access),
+        call_routes(switchboard, chats, lambda: access.network, sip),
         device_routes(devices, PairingCodes(folder, token), access, switchboard),
     )
     hosts = {"localhost", settings.voice_host}

@@ -53,7 +53,9 @@ def _chat_to_call(chats: Chats, chat_id: str = "") -> Chat:
     raise HTTPException(404, NO_PROJECTS)
 
 
-def call_routes(switchboard: Switchboard, chats: Chats, network: Callable[[], Network]) -> APIRouter:
+def call_routes(
+    switchboard: Switchboard, chats: Chats, network: Callable[[], Network], sip: SipService
+) -> APIRouter:
     routes = APIRouter(prefix="/api")
     # The id of each recent call, with its caller's.
     placed: deque[tuple[str, str]] = deque(maxlen=_CALLS_REMEMBERED)
@@ -127,12 +129,6 @@ def call_routes(switchboard: Switchboard, chats: Chats, network: Callable[[], Ne
         if not await switchboard.hang_up(call_id):
             raise HTTPException(404, "There is no such call. It may have ended already.")
         return Ok()
-
-    return routes
-
-
-def sip_routes(sip: SipService, chats: Chats) -> APIRouter:
-    routes = APIRouter(prefix="/api")
 
     @routes.get("/sip")
     async def sip_status() -> SipStatus:

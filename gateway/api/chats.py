@@ -95,6 +95,20 @@ def _check_notes(project: Path, now: ChatSettings, wanted: ChatSettings) -> None
         raise HTTPException(409, why_not)
 
 
+class SessionShape(BaseModel):
+    id: str
+    agent: AgentKind
+    project: str
+    project_dir: str
+    title: str
+    modified_at: float
+    running: bool
+
+
+class SessionList(BaseModel):
+    sessions: list[SessionShape]
+
+
 def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
@@ -202,37 +216,16 @@ def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> AP
     async def stream_events(chat: ChatInPath) -> _Events:
         return _Events(stream(chat, stopping))
 
-    return routes
-
-
-class SessionShape(BaseModel):
-    id: str
-    agent: AgentKind
-    project: str
-    project_dir: str
-    title: str
-    modified_at: float
-    running: bool
-
-
-class SessionList(BaseModel):
-    sessions: list[SessionShape]
-
-
-def session_routes(chats: Chats, sessions: Sessions) -> APIRouter:
-    routes = APIRouter(prefix="/api/sessions")
-
-    @routes.get("")
+    @routes.get("/sessions")
     def list_sessions(q: str = "", limit: Annotated[int, Query(ge=1)] = 50) -> SessionList:
         """Newest first. Each word of `q` must be in the title or the project's name."""
-        return SessionList(
-            sessions=[
-                SessionShape(**vars(session), project=session.folder.name, project_dir=str(session.folder))
-                for session in sessions.recent(q, limit)
-            ]
-        )
+        found = [
+            SessionShape(**vars(session), project=session.folder.name, project_dir=str(session.folder))
+            for session in sessions.recent(q, limit)
+        ]
+        return SessionList(sessions=found)
 
-    @routes.post("/{session_id}/resume")
+    @routes.post("/sessions/{session_id}/resume")
     async def resume(session_id: str) -> ChatDetail:
         """The chat that works on a fork of the session, made if need be."""
         if not (session := await asyncio.to_thread(sessions.find, session_id)):

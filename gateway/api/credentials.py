@@ -12,10 +12,9 @@ import os
 import re
 import secrets
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from gateway.base.state import replace_file
 
@@ -86,21 +85,15 @@ def pairing_link(public_url: str, code: str) -> str:
     return f"{public_url}/#pair={code}"
 
 
-class _StoredDevice(BaseModel):
+class Device(BaseModel):
     name: str
     token_hash: str
     # An HMAC of the device's id, which ties it to the main token under which it signed in.
     seal: str
-
-
-@dataclass(eq=False)
-class Device:
-    id: str
-    name: str
-    last_seen: float
-    token_hash: str
-    seal: str
-    signed_out: bool = False
+    # These are not in the file's content. The first two are its name and its time of change.
+    id: str = Field(default="", exclude=True)
+    last_seen: float = Field(default=0, exclude=True)
+    signed_out: bool = Field(default=False, exclude=True)
 
 
 class DeviceFiles:
@@ -117,16 +110,16 @@ class DeviceFiles:
         devices = []
         for file in self._folder.glob("*.json"):
             try:
-                stored = _StoredDevice.model_validate_json(file.read_bytes())
-                devices.append(Device(file.stem, last_seen=file.stat().st_mtime, **stored.model_dump()))
+                device = Device.model_validate_json(file.read_bytes())
+                device.id, device.last_seen = file.stem, file.stat().st_mtime
+                devices.append(device)
             except (OSError, ValueError):
                 log.warning("%s could not be read, so that device must sign in again.", file)
         return devices
 
     def write(self, device: Device) -> None:
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        stored = _StoredDevice.model_validate(device, from_attributes=True)
-        replace_file(self._file(device), stored.model_dump_json().encode())
+        replace_file(self._file(device), device.model_dump_json().encode())
 
     def mark_seen(self, device: Device) -> None:
         with contextlib.suppress(OSError):
@@ -160,7 +153,8 @@ class Devices:
         device_id = secrets.token_hex(4)
         # The page tells from this form that the token is a device's, and whose.
         token = f"device.{device_id}.{secrets.token_urlsafe(32)}"
-        device = Device(device_id, name, time.time(), _hash(token.encode()), self._seal(device_id))
+        token_hash, seal = _hash(token.encode()), self._seal(device_id)
+        device = Device(name=name, token_hash=token_hash, seal=seal, id=device_id, last_seen=time.time())
         await asyncio.to_thread(self._files.write, device)
         self._by_token_hash[device.token_hash] = device
         return token

@@ -42,31 +42,6 @@ class Ice(BaseModel):
     ice_servers: list[IceServer]
 
 
-def remote_access_routes(access: RemoteAccess) -> APIRouter:
-    routes = APIRouter()
-
-    @routes.post("/api/phone/reload")
-    async def reload_phone_settings() -> Reached:
-        """Takes up the config file's public URL, certificate, media addresses, STUN and TURN."""
-        try:
-            await access.reload()
-        except StartError as error:
-            raise HTTPException(409, str(error)) from error
-        return Reached(public_url=access.settings.voice_public_url)
-
-    @routes.get("/api/ice", response_model_exclude_none=True)
-    async def list_ice_servers() -> Ice:
-        """The user's STUN and TURN servers, in the form that RTCPeerConnection takes."""
-        given = access.settings
-        servers = [IceServer(urls=[given.voice_stun_url])] if given.voice_stun_url else []
-        if urls := given.voice_turn_url:
-            user, password = given.voice_turn_user, given.voice_turn_password
-            servers.append(IceServer(urls=urls, username=user, credential=password))
-        return Ice(ice_servers=servers)
-
-    return routes
-
-
 class Pairing(BaseModel):
     code: str
     expires_in: int = Field(description="Seconds.")
@@ -110,6 +85,25 @@ def device_routes(
     devices: Devices, codes: PairingCodes, access: RemoteAccess, switchboard: Switchboard
 ) -> APIRouter:
     routes = APIRouter()
+
+    @routes.post("/api/phone/reload")
+    async def reload_phone_settings() -> Reached:
+        """Takes up the config file's public URL, certificate, media addresses, STUN and TURN."""
+        try:
+            await access.reload()
+        except StartError as error:
+            raise HTTPException(409, str(error)) from error
+        return Reached(public_url=access.settings.voice_public_url)
+
+    @routes.get("/api/ice", response_model_exclude_none=True)
+    async def list_ice_servers() -> Ice:
+        """The user's STUN and TURN servers, in the form that RTCPeerConnection takes."""
+        given = access.settings
+        servers = [IceServer(urls=[given.voice_stun_url])] if given.voice_stun_url else []
+        if urls := given.voice_turn_url:
+            user, password = given.voice_turn_user, given.voice_turn_password
+            servers.append(IceServer(urls=urls, username=user, credential=password))
+        return Ice(ice_servers=servers)
 
     async def sign_in(name: str) -> Token:
         try:

@@ -23,20 +23,16 @@ async def keep_awake(busy: Callable[[], bool]) -> None:
     """Inhibits sleep whenever `busy()`. Runs until it is cancelled."""
     logged = False
     while True:
-        if busy() and not await _inhibit_with_any(busy):
+        for command in _INHIBITORS:
+            if not busy() or await _inhibit(command, busy):
+                break
+        else:
             if not logged:
                 log.info("%s is missing or was refused, so the machine may sleep.", _INHIBITORS[0][0])
             logged = True
             # A refusal can pass: logind gives no lock while the machine is going to sleep or waking.
             await asyncio.sleep(RETRY_AFTER_S)
         await asyncio.sleep(CHECK_EVERY_S)
-
-
-async def _inhibit_with_any(busy: Callable[[], bool]) -> bool:
-    for command in _INHIBITORS:
-        if await _inhibit(command, busy):
-            return True
-    return False
 
 
 async def _inhibit(command: Sequence[str], busy: Callable[[], bool]) -> bool:

@@ -2,12 +2,11 @@
 
 import contextlib
 import http.client
-import json as json_format
+import json
 import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -20,13 +19,6 @@ ORDERWIRE = (sys.executable, "-P", "-m", "gateway")
 # A first start downloads the models.
 _START_LIMIT_S = 15 * 60
 _NOT_RUNNING = "The gateway is not running. Start it with `orderwire`."
-
-
-@dataclass(frozen=True)
-class Response:
-    status: int
-    headers: http.client.HTTPMessage
-    body: bytes
 
 
 class Client:
@@ -43,30 +35,30 @@ class Client:
     def running(self) -> bool:
         """Whether our gateway answers. After a crash its address stays, and the port may be another's."""
         with contextlib.suppress(StartError):
-            answers = self._round_trip("GET", "/healthz", None, {}, 2).status == 200
-            return answers and state.is_claimed(self._folder)
+            status, _ = self._round_trip("GET", "/healthz", None, {}, 2)
+            return status == 200 and state.is_claimed(self._folder)
         return False
 
-    def request(self, method: str, path: str, json: object = None) -> Any:
-        body = None if json is None else json_format.dumps(json).encode()
-        return json_format.loads(self.send(method, path, body, "application/json").body)
+    def request(self, method: str, path: str, content: object = None) -> Any:
+        body = None if content is None else json.dumps(content).encode()
+        return json.loads(self.send(method, path, body, "application/json"))
 
-    def send(self, method: str, path: str, body: bytes | None, content_type: str) -> Response:
+    def send(self, method: str, path: str, body: bytes | None, content_type: str) -> bytes:
         if not self.running():
             if state.is_claimed(self._folder):
                 raise StartError("The gateway is starting, or does not answer. Try again, or restart it.")
             raise StartError(_NOT_RUNNING)
         token = state.main_token(self._settings)
         headers = {"Authorization": f"Bearer {token}", "Content-Type": content_type}
-        response = self._round_trip(method, path, body, headers, 120)
-        if response.status == 401:
+        status, answer = self._round_trip(method, path, body, headers, 120)
+        if status == 401:
             raise StartError("The running gateway has another token. Set the same VOICE_AUTH_TOKEN here.")
-        if response.status >= 300:
-            detail = f"The gateway answered {method} {path} with status {response.status}."
+        if status >= 300:
+            detail = f"The gateway answered {method} {path} with status {status}."
             with contextlib.suppress(ValueError, LookupError, TypeError):
-                detail = json_format.loads(response.body)["detail"]
+                detail = json.loads(answer)["detail"]
             raise StartError(detail)
-        return response
+        return answer
 
     def ensure_running(self) -> None:
         """Starts a gateway that outlives this command, unless there is one."""
@@ -104,7 +96,7 @@ class Client:
 
     def _round_trip(
         self, method: str, path: str, body: bytes | None, headers: dict[str, str], timeout_s: float
-    ) -> Response:
+    ) -> tuple[int, bytes]:
         """Does not use urllib, which would hand the token to a proxy or follow a redirect with it."""
         url = self.url
         try:
@@ -112,6 +104,6 @@ class Client:
             with contextlib.closing(connection):
                 connection.request(method, path, body, headers)
                 response = connection.getresponse()
-                return Response(response.status, response.headers, response.read())
+                return response.status, response.read()
         except (OSError, ValueError, http.client.HTTPException) as error:
             raise StartError(f"The gateway at {url} did not answer: {error}.") from error

@@ -64,12 +64,10 @@ def _settings_to_change(
 ) -> dict[str, str | None]:
     """Once a phone can reach the gateway, a plain `orderwire phone` changes nothing."""
     if not url and settings.voice_public_url:
-        addresses = _checked(voice_media_address=media).voice_media_address
-        return {"VOICE_MEDIA_ADDRESS": _own_addresses(addresses)} if media else {}
+        return {"VOICE_MEDIA_ADDRESS": _own_addresses(media)} if media else {}
     if not url:
         url, in_tailnet = _tailscale_serve(_http_url(settings))
-        addresses = _checked(voice_media_address=media).voice_media_address
-        media_address = _own_addresses(addresses) if media else ",".join(in_tailnet)
+        media_address = _own_addresses(media) if media else ",".join(in_tailnet)
     else:
         given = _checked(voice_public_url=url, voice_media_address=media)
         media_address = _own_addresses(given.voice_media_address or [_address_towards(given)])
@@ -121,6 +119,7 @@ def _address_towards(given: PhoneSettings) -> str:
 
 def _own_addresses(addresses: list[str]) -> str:
     """The addresses as a setting's value, once each is seen to be this machine's."""
+    addresses = _checked(voice_media_address=addresses).voice_media_address
     for address in addresses:
         try:
             with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:

@@ -48,21 +48,19 @@ def _show(found: list[Session], query: str) -> None:
         print("No session matches." if query else "There are no pi or Claude Code sessions.", file=sys.stderr)
     elif not sys.stdout.isatty():
         for session in found:
-            print(session.id, session.agent, session.folder.name, _age(session), session.title, sep="\t")
+            print(session.id, *_columns(session), sep="\t")
     else:
         table = Table("", "Id", "Agent", Column("Project", max_width=20), "Age", Column("Title", ratio=1))
         table.box, table.expand, table.pad_edge = None, True, False
         for number, session in enumerate(found, 1):
-            cells = (
-                session.id[:_SHOWN_ID_CHARS],
-                session.agent,
-                session.folder.name,
-                _age(session),
-                session.title,
-            )
+            cells = (session.id[:_SHOWN_ID_CHARS], *_columns(session))
             # As Text, brackets in a title are not markup.
             table.add_row(str(number), *(Text(cell, no_wrap=True, overflow="ellipsis") for cell in cells))
         Console().print(table)
+
+
+def _columns(session: Session) -> tuple[str, ...]:
+    return session.agent, session.folder.name, _age(session), session.title
 
 
 def _age(session: Session) -> str:

@@ -16,6 +16,7 @@ from sipmessage import Request
 
 from gateway.audio.playout import Clip, Playout
 from gateway.base.settings import SipSettings
+from gateway.base.state import replace_file
 from gateway.language.en import sip as sentences
 from gateway.sip.trunk import Trunk
 from gateway.tts.fallback import FallbackTts
@@ -145,17 +146,11 @@ class Ledger:
     async def save(self) -> bool:
         async with self._writing:
             try:
-                await asyncio.to_thread(self._write, self._entries.model_dump_json())
+                await asyncio.to_thread(replace_file, self._file, self._entries.model_dump_json().encode())
             except OSError as error:
                 log.warning("%s could not be written: %s.", self._file, error.strerror)
                 return False
         return True
-
-    def _write(self, text: str) -> None:
-        temporary = self._file.with_suffix(".new")
-        temporary.touch(mode=0o600)
-        temporary.write_text(text)
-        temporary.replace(self._file)
 
 
 class _Keypad:

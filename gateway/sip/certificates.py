@@ -15,17 +15,15 @@ from gateway.base.settings import SipSettings
 from signaling.network import Network
 
 
-def client_context(settings: SipSettings) -> ssl.SSLContext:
+def client_context(authorities: Path | None) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=settings.voice_sip_tls_ca)
+        return ssl.create_default_context(cafile=authorities)
     except OSError as error:
-        raise StartError(
-            f"VOICE_SIP_TLS_CA: cannot read {settings.voice_sip_tls_ca} as PEM: {error}."
-        ) from error
+        raise StartError(f"VOICE_SIP_TLS_CA: cannot read {authorities} as PEM: {error}.") from error
 
 
 def server_context(settings: SipSettings, state_dir: Path) -> ssl.SSLContext | None:
-    """None with no TLS listener. Without the user's certificate, it makes a self-signed one, once."""
+    """Without the user's certificate, it makes a self-signed one once, which the phone is told to trust."""
     hosts = [address[0] for transport, address in settings.voice_sip_listen if transport == "tls"]
     if not hosts:
         return None

@@ -63,7 +63,8 @@ class SipService:
         self._ledger, self._trunk = Ledger(state_dir / "sip.json"), Trunk(settings)
         self._gate = PinGate(settings.voice_sip_pin, voices, self._ledger) if settings.voice_sip_pin else None
         self._admission = Admission(settings, self._trunk, clock, self._accept)
-        trust, timeout_s = certificates.client_context(settings), settings.voice_sip_media_timeout
+        trust = certificates.client_context(settings.voice_sip_tls_ca)
+        timeout_s = settings.voice_sip_media_timeout
         self._agent = UserAgent(self._admission, clock, network, trust, self._trunk.owns, timeout_s)
         self._dialer: OwnerDialer | None = None
         if settings.voice_sip_listen and (owner := owner_address(settings, self._trunk)):

@@ -1,4 +1,4 @@
-"""The harness's caller, over SIP and PCMU. It shares no code with the user agent, and has aiortc's ear."""
+"""The harness's caller, over SIP and PCMU, with aiortc's jitter buffer and none of the user agent's code."""
 
 import asyncio
 import contextlib

@@ -36,13 +36,10 @@ _WAIT_S = 60
 _END_OF_GREETING_S = 1.0
 # Of the transcript to the question, out of 100.
 _MIN_SIMILARITY = 70
-
 _PROJECT = "line-check"
-
 # The scratch gateway takes the user's settings for STT, the agent and TTS. All others keep their defaults.
 _INHERITED = ("whisper_", "pi_", "google_tts_", "voice_piper_", "voice_model_", "voice_patience")
 _START_LIMIT_S = 180
-
 # About -34 dB from full scale: over comfort noise and codec hiss, and under any syllable.
 _SPEECH_PEAK = 0.02
 
@@ -74,22 +71,20 @@ async def _call(client: Client, question: Pcm) -> tuple[dict[str, Any], float, f
         )
         caller.unsaid = question
         await _until(lambda: not len(caller.unsaid), "The line dropped during the question.")
-        try:
-            async with asyncio.timeout(_WAIT_S):
-                while not (turn := await asyncio.to_thread(_answered, client, chat)):
-                    await asyncio.sleep(0.2)
-        except TimeoutError:
-            raise StartError(
-                "The question got no answer. Check the WHISPER_ settings and the model."
-            ) from None
+        turn = await _answered_turn(client, chat)
         await _until(lambda: heard_at[-1] > caller.spoke_at, "The answer was written, but never heard.")
     first_sound_at = next(at for at in heard_at if at > caller.spoke_at)
     return turn, heard_at[0] - dialled_at, first_sound_at - caller.spoke_at
 
 
-def _answered(client: Client, chat: str) -> dict[str, Any] | None:
-    turns = client.request("GET", f"/api/chats/{chat}/turns")["turns"]
-    return next((turn for turn in turns if turn["failed"] or "wait" in turn["stages_ms"]), None)
+async def _answered_turn(client: Client, chat: str) -> dict[str, Any]:
+    give_up_at = time.monotonic() + _WAIT_S
+    while time.monotonic() < give_up_at:
+        turns = (await asyncio.to_thread(client.request, "GET", f"/api/chats/{chat}/turns"))["turns"]
+        if answered := [turn for turn in turns if turn["failed"] or "wait" in turn["stages_ms"]]:
+            return dict(answered[0])
+        await asyncio.sleep(0.2)
+    raise StartError("The question got no answer. Check the WHISPER_ settings and the model.")
 
 
 async def _until(condition: Callable[[], object], failure: str) -> None:
@@ -192,20 +187,15 @@ async def _dial(client: Client, chat: str) -> AsyncIterator[_ProbeTrack]:
     caller, peer = _ProbeTrack(), RTCPeerConnection(RTCConfiguration(iceServers=[]))
     audio = peer.addTransceiver(caller)
     gather_only_on(audio, Network(["127.0.0.1"]))
-    try:
+    async with contextlib.AsyncExitStack() as cleanup:
+        cleanup.push_async_callback(peer.close)
         await peer.setLocalDescription()
         offer = peer.localDescription.sdp.encode()
-        answer = await asyncio.to_thread(
-            client.send, "POST", f"/api/calls?chat={chat}", offer, "application/sdp"
-        )
-        await peer.setRemoteDescription(RTCSessionDescription(answer.body.decode(), "answer"))
-        listening = asyncio.create_task(caller.listen(audio.receiver.track))
-        try:
-            yield caller
-        finally:
-            listening.cancel()
-    finally:
-        await peer.close()
+        path = f"/api/calls?chat={chat}"
+        answer = await asyncio.to_thread(client.send, "POST", path, offer, "application/sdp")
+        await peer.setRemoteDescription(RTCSessionDescription(answer.decode(), "answer"))
+        cleanup.callback(asyncio.create_task(caller.listen(audio.receiver.track)).cancel)
+        yield caller
 
 
 def _is_speech(samples: Pcm) -> bool:
