@@ -10,11 +10,10 @@ from gateway.agents.pi.agent import Pi, PiSetup
 from gateway.agents.pi.install import pi_command
 from gateway.stt.whisper.files import whisper_folder
 from gateway.stt.whisper.model import Whisper, WhisperSetup
-from gateway.tts.piper.files import voice_folder
-from gateway.tts.piper.model import PiperModel
 from tests.harness.gateway import Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import Answer, ScriptedModel
+from tests.harness.speech import gateway_voice
 
 # The developer's own settings and provider keys must not reach a test.
 for name in list(os.environ):
@@ -22,7 +21,8 @@ for name in list(os.environ):
         ("VOICE_", "WHISPER_", "PI_", "AWS_", "GOOGLE_", "DEVELOPER_DIR", "CLAUDE", "ANTHROPIC_")
     ) or name.endswith(("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN")):
         del os.environ[name]
-# It would load in every gateway that a test starts, and come in at no fixed moment.
+# Loading it would cost every gateway that a test starts seconds. Replay uses it, as does a `Gateway` that is
+# given DEFAULT_MODELS.
 os.environ["WHISPER_SECOND_MODEL"] = "off"
 # Whisper's threads would spin while they wait for each other, on cores that the other workers' calls need.
 os.environ["OMP_WAIT_POLICY"] = "passive"
@@ -72,7 +72,7 @@ def whisper():
 
 @pytest.fixture(scope="session")
 def voice():
-    return PiperModel(voice_folder("en_US-john-medium"))
+    return gateway_voice()
 
 
 @pytest.fixture

@@ -14,13 +14,12 @@ from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCRtp
 from aiortc.mediastreams import MediaStreamError
 from faster_whisper import decode_audio
 
-from gateway.stt.whisper.model import Whisper
 from signaling.aiortc_internals import gather_only_on
 from signaling.line import FRAME_SAMPLES, RATE, Pcm
 from signaling.media.pcm import Resampler, silence, to_int16
 from signaling.network import Network
 from tests.harness.gateway import TOKEN
-from tests.harness.scoring import plain
+from tests.harness.speech import until_said
 from tests.harness.waiting import until
 
 # About -34 dB from full scale: over comfort noise and codec hiss, and under any syllable.
@@ -67,7 +66,7 @@ class Microphone(MediaStreamTrack):
             part, self.unsent = self.unsent[:FRAME_SAMPLES], self.unsent[FRAME_SAMPLES:]
             self._samples += FRAME_SAMPLES
             await asyncio.sleep(self.next_sample_at - time.monotonic())
-            if len(part) or not self.only_speech:
+            if part.any() or not self.only_speech:
                 break
         part = np.pad(part, (0, FRAME_SAMPLES - len(part)))
         played, self.loudspeaker = self.loudspeaker[:FRAME_SAMPLES], self.loudspeaker[FRAME_SAMPLES:]
@@ -83,7 +82,7 @@ class Caller:
     def __init__(self, codec: str = "opus", room: Room | None = None) -> None:
         self.peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
         self.microphone = Microphone(room)
-        # Each frame that reached the ear, with the time at which it did.
+        # Each frame that was received, with its time of arrival.
         self.frames: list[tuple[float, Pcm]] = []
         self.location = ""
         self._resample, self._quiet_samples = Resampler(), 0
@@ -101,12 +100,12 @@ class Caller:
 
     async def connect(self, answer: str) -> None:
         await self.peer.setRemoteDescription(RTCSessionDescription(answer, "answer"))
-        self._ear = asyncio.create_task(self._listen())
+        self._receiving = asyncio.create_task(self._listen())
         await until(lambda: self.peer.connectionState == "connected")
 
     @property
     def hung_up(self) -> bool:
-        return self._ear.done()
+        return self._receiving.done()
 
     async def vanish(self) -> None:
         """Goes silent without a goodbye, as in a tunnel."""
@@ -132,18 +131,13 @@ class Caller:
         await until(lambda: self._has_been_quiet(quiet_s), 300)
         return np.concatenate([frame for at, frame in self.frames if at >= began_at - 0.2])
 
-    async def hear_through(self, whisper: Whisper, since: float, last_word: str) -> str:
-        """The plain words after `since`. It waits out a starved voice's pauses until it has that word."""
-        while True:
-            audio, heard_at = await self.hear(since), time.monotonic()
-            # In a thread, or the microphone would fall silent meanwhile.
-            text = plain(await asyncio.to_thread(whisper.transcribe, audio))
-            if last_word in text:
-                return text
-            try:
-                await self.hear_start(heard_at, _STALL_S)
-            except TimeoutError:
-                return text
+    def received(self, since: float = 0, end: float = float("inf")) -> Pcm:
+        return np.concatenate([silence(0), *(frame for at, frame in self.frames if since <= at < end)])
+
+    async def hears(self, text: str, since: float = 0) -> None:
+        """Waits until the gateway has said `text` and fallen silent. Silence alone may be a slow voice."""
+        await until_said(text, lambda: self.received(since))
+        await until(lambda: self._has_been_quiet(0.7), 300)
 
     async def _listen(self) -> None:
         track = self.peer.getReceivers()[0].track

@@ -14,6 +14,8 @@ import httpx
 
 TOKEN = "test-token"
 ORDERWIRE = str(Path(sys.executable).with_name("orderwire"))
+# Undoes what tests/conftest.py sets. An empty setting has its default.
+DEFAULT_MODELS = {"WHISPER_SECOND_MODEL": ""}
 
 
 class Gateway:
@@ -56,6 +58,11 @@ class Gateway:
     @property
     def log(self) -> str:
         return (self.home / "log").read_text()
+
+    def wait_for_the_second_model(self) -> None:
+        while "The second Whisper model is ready." not in self.log:
+            assert self.process.poll() is None and "There is no second" not in self.log, self.log
+            time.sleep(0.05)
 
     def open_chat(self, project: str) -> str:
         return str(

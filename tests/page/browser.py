@@ -14,9 +14,11 @@ from playwright.sync_api import BrowserContext, Locator, Page, Playwright, expec
 from signaling.line import RATE, Pcm
 from signaling.media.pcm import silence, to_int16
 from tests.harness.gateway import TOKEN
-from tests.harness.scoring import nearly
+from tests.harness.scoring import resembles
+from tests.harness.speech import likeness, says
 from tests.page.desk import ADDRESS, LOCAL, eventually
 from tests.page.network import Machine
+from tests.webrtc.conversation import QUESTION
 
 CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
 PROBES = Path(__file__).with_name("probes.js")
@@ -63,7 +65,7 @@ class Tab:
         """That of the recording `last_commit`, as the caller's own words."""
         said = self.log.locator(".said").all_inner_texts
         with contextlib.suppress(AssertionError):
-            eventually(lambda: any(nearly("what changed in the last commit", each) for each in said()))
+            eventually(lambda: any(resembles(QUESTION, each) for each in said()))
             return
         raise AssertionError(f"The caller's words are {said()}.")
 
@@ -98,12 +100,22 @@ class Tab:
     def listen(self) -> None:
         self.page.evaluate("probe.listening = true")
 
-    def heard(self) -> Pcm:
-        """What the earpiece has played since this was last asked."""
-        # Until the recorder's buffer has gone round, the last word is still in it.
-        self.until(f"probe.heard.length > {self.page.evaluate('probe.heard.length') + RATE // 2}")
-        samples = self.page.evaluate("probe.heard.splice(0).join()")
-        return np.array(samples.split(","), np.float32) / np.float32(32768)
+    def hears(self, *texts: str) -> None:
+        """Waits until the earpiece has played each of these since this was last called."""
+        parts = [silence(0)]
+
+        def all_played() -> bool:
+            samples = self.page.evaluate("probe.heard.splice(0).join()")
+            if not samples:
+                return False
+            parts.append(np.array(samples.split(","), np.float32) / np.float32(32768))
+            return all(says(np.concatenate(parts), text) for text in texts)
+
+        try:
+            eventually(all_played)
+        except AssertionError:
+            scores = {text: likeness(np.concatenate(parts), text) for text in texts}
+            raise AssertionError(f"Not all was played: {scores}") from None
 
     def failures_were_expected(self) -> None:
         """The browser itself logs each request that fails."""
@@ -147,7 +159,8 @@ class Chromium:
 
     def say(self, tab: Tab, audio: Pcm) -> None:
         """In a call. The file plays from its start when the page takes its microphone again."""
-        self.will_say(0.5, audio)
+        # What plays before the page has put the new track on the line is lost.
+        self.will_say(1.5, audio)
         tab.page.evaluate("probe.microphones.at(-1).dispatchEvent(new Event('ended'))")
 
     @contextlib.contextmanager

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from tests.harness.caller import recording
+from tests.harness.speech import greeting
 from tests.page.desk import SIP_ADDRESS, SIP_PASSWORD, SIP_USER
 from tests.sip.baresip import Baresip
 
@@ -12,7 +13,7 @@ from tests.sip.baresip import Baresip
 async def ask(folder):
     async with Baresip(folder, f"<sip:{SIP_USER}@{SIP_ADDRESS}>;auth_pass={SIP_PASSWORD};regint=0") as phone:
         await phone.dial(f"sip:billing@{SIP_ADDRESS}")
-        await phone.hear(quiet_s=0.5)
+        await phone.hears(greeting())
         phone.say(recording("last_commit"))
         await asyncio.to_thread(sys.stdin.read)
 

@@ -8,30 +8,29 @@ from websockets.sync.client import connect
 
 from tests.harness.caller import recording
 from tests.harness.gateway import TOKEN
-from tests.harness.marks import second_try
-from tests.harness.scoring import nearly
+from tests.harness.speech import greeting
 from tests.page.browser import SPEAKING
 from tests.page.desk import eventually
+from tests.push_to_talk import launcher
 from tests.webrtc.conversation import ANSWER, answer_from_git_log
 
 LONG = "The first part is about the retry loop. " + "The rest goes on for a long time. " * 40
 DROPPED, BACK = "784,587,392", "392,587,784"
 
 
-@second_try
-def test_a_first_call(desk, browser, tab, whisper):
+def test_a_first_call(desk, browser, tab):
     desk.project("billing")
     desk.model.script = answer_from_git_log
     tab.open().listen()
     tab.call()
     assert tab.page.evaluate("probe.route()") == "direct to 127.0.0.1"
-    assert np.abs(tab.heard()).max() > 0.1, "The greeting is heard."
+    tab.hears(greeting())
     loud = "document.querySelector('#call-line .meter').dataset.level > 0.3"
     with tab.shows_briefly(loud, "probe.text('mark').includes('Double')"):
         browser.say(tab, recording("last_commit"))
     tab.shows_the_question()
     tab.state_is("Listening")
-    assert nearly(ANSWER, whisper.transcribe(tab.heard()))
+    tab.hears(ANSWER)
 
     desk.model.answers(LONG)
     tab.type("Say more")
@@ -108,7 +107,6 @@ def test_drive_mode_and_its_buttons(desk, tab):
     tab.until("locks == 0")
 
 
-@second_try
 def test_a_dead_microphone_is_taken_again_or_said_aloud(desk, browser, tab):
     desk.chat()
     tab.open().press("Call")
@@ -119,7 +117,7 @@ def test_a_dead_microphone_is_taken_again_or_said_aloud(desk, browser, tab):
     tab.state_is("No microphone")
     assert "microphone has stopped" in tab.until("probe.spoken[0]")
 
-    browser.will_say(1, recording("last_commit"))
+    browser.will_say(2, recording("last_commit"))
     tab.page.context.grant_permissions(["microphone"])
     tab.shows_the_question()
     assert tab.page.evaluate("probe.peers.length") == 1
@@ -144,7 +142,6 @@ def test_it_redials_after_the_gateway_restarts(desk, tab):
     tab.failures_were_expected()
 
 
-@second_try
 def test_a_turn_made_over_sip_appears_live(desk, tab, need, tmp_path, pytestconfig):
     need("baresip")
     desk.chat()
@@ -158,17 +155,32 @@ def test_a_turn_made_over_sip_appears_live(desk, tab, need, tmp_path, pytestconf
     assert tab.page.evaluate("probe.played") == []
 
 
-@second_try
-def test_the_page_follows_a_call_that_is_switched_and_hung_up_by_voice(desk, browser, tab, voice):
+@pytest.fixture
+def say_command(desk, browser, tab, voice):
+    """Says it through the microphone. Whisper is given a clean copy: see `launcher.CLEAN_SPEECH`."""
+    desk.stop()
+    desk.start(*launcher.COMMAND)
+    clean_speech = desk.home / launcher.CLEAN_SPEECH
+
+    def say(text):
+        np.save(clean_speech, audio := voice.say(text))
+        browser.say(tab, audio)
+
+    yield say
+    clean_speech.unlink(missing_ok=True)
+    desk.stop()
+
+
+def test_the_page_follows_a_call_that_is_switched_and_hung_up_by_voice(desk, tab, say_command):
     desk.project("garden")
     desk.chat()
     # As when the one packet that closes the line is lost.
     tab.page.add_init_script("RTCDtlsTransport.prototype.addEventListener = () => {}")
     tab.open().call()
     with tab.shows_briefly(f"document.title.includes('garden') && {SPEAKING}"):
-        browser.say(tab, voice.say("Switch to garden."))
+        say_command("Switch to garden.")
     expect(tab.page.get_by_role("heading", name="garden")).to_be_visible()
     tab.state_is("Listening")
-    browser.say(tab, voice.say("Please hang up."))
+    say_command("Please hang up.")
     expect(tab.button("Call")).to_be_visible()
     assert tab.page.evaluate("probe.microphoneIsFree() && probe.peers.length == 1")

@@ -7,8 +7,7 @@ import pytest
 
 from gateway.api.network import tls_context
 from tests.harness.caller import recording
-from tests.harness.marks import second_try
-from tests.harness.scoring import plain
+from tests.harness.speech import greeting
 from tests.page.certificate import make_certificate
 from tests.page.desk import ADDRESS, PORT, eventually
 from tests.page.network import proxy
@@ -47,25 +46,23 @@ def converse(browser, tab):
     """Gives the route that the audio took, both ways."""
     tab.listen()
     tab.call()
-    assert tab.heard().max() > 0.1, "The greeting is heard."
+    tab.hears(greeting())
     browser.say(tab, recording("last_commit"))
     tab.shows_the_question()
     return tab.page.evaluate("probe.route()")
 
 
-@second_try
 def test_through_a_proxy_that_carries_only_http(desk, https_proxy, browser, tab):
     desk.chat()
     scan(tab, desk.orderwire("phone", "--url", URL, "--media-address", ADDRESS))
     assert converse(browser, tab) == f"direct to {ADDRESS}"
 
 
-@second_try
-def test_with_a_certificate_from_wifi_through_a_tunnel_to_mobile_data(desk, tab, tmp_path, whisper):
+def test_with_a_certificate_from_wifi_through_a_tunnel_to_mobile_data(desk, tab, tmp_path):
     chat, (cert, key) = desk.chat(), make_certificate(tmp_path)
     scan(tab, desk.orderwire("phone", f"--url=https://{ADDRESS}:8443", f"--cert={cert}", f"--key={key}"))
     # The second sentence is long, so that the link goes down within it on a slow machine too.
-    second = "Second we paint the walls and the floor and the ceiling of the kitchen."
+    second = "Second we paint the walls and the floor and the ceiling of the kitchen and then the stairs."
     desk.model.answers(f"First we look at the garden. {second} Third we mend the window.")
     tab.press("Call")
     tab.state_is("Speaking")
@@ -77,12 +74,11 @@ def test_with_a_certificate_from_wifi_through_a_tunnel_to_mobile_data(desk, tab,
     desk.connect_phone("10.9.9.3")
     tab.state_is("Speaking")
     tab.state_is("Listening")
-    assert re.search("paint.*kitchen.*window", plain(whisper.transcribe(tab.heard())))
+    tab.hears(second, "Third we mend the window.")
     assert desk.about(chat)["on_call"] and len(desk.model.prompts) == 1
     tab.failures_were_expected()
 
 
-@second_try
 def test_relayed_by_coturn(desk, https_proxy, behind_a_firewall, browser, tab, need, tmp_path):
     desk.chat()
     relay = f'VOICE_TURN_URL = "turn:{ADDRESS}"\nVOICE_TURN_USER = "me"\nVOICE_TURN_PASSWORD = "secret"'
@@ -108,7 +104,6 @@ def test_by_websocket_when_media_cannot_get_through(desk, https_proxy, behind_a_
     assert tab.page.evaluate("probe.route()") == "websocket"
 
 
-@second_try
 def test_by_websocket_on_a_machine_with_no_network(desk, browser, tab):
     desk.chat()
     desk.phone.ip("link set lan down")

@@ -4,11 +4,10 @@ from playwright.sync_api import expect
 
 from gateway.chats.store import State, Turn
 from tests.harness.caller import recording
-from tests.harness.marks import second_try
-from tests.harness.scoring import nearly
+from tests.harness.scoring import resembles
 from tests.harness.scripted_model import Answer
 from tests.page.desk import eventually
-from tests.webrtc.conversation import answer_from_git_log
+from tests.webrtc.conversation import QUESTION, answer_from_git_log
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 # A reply, and its layout with each block's class.
@@ -127,7 +126,6 @@ def recorded_for(tab, seconds):
     expect(tab.page.locator("#hold-time")).to_have_text(re.compile(f"0:(0[{seconds}-9]|[1-9].)"))
 
 
-@second_try
 def test_hold_to_talk(desk, browser, tab):
     chat, page = desk.chat(audio_response=False), tab.page
     desk.model.script = answer_from_git_log
@@ -145,12 +143,13 @@ def test_hold_to_talk(desk, browser, tab):
 
     with tab.shows_briefly("document.querySelector('#hold-hint .meter').dataset.level > 0.3"):
         page.keyboard.down("Space")
-    recorded_for(tab, 3)
+    # Twice as long as the question, since the fake microphone falls behind on a busy machine.
+    recorded_for(tab, 4)
     page.keyboard.up("Space")
     expect(tab.log).to_contain_text("Double the retry delay")
     assert page.evaluate("probe.microphones.length == 2 && probe.microphoneIsFree()")
     (turn,) = desk.gateway.turns(chat)
-    assert nearly("what changed in the last commit", turn["transcript"])
+    assert resembles(QUESTION, turn["transcript"])
 
 
 def test_a_recording_that_is_cut_off_is_kept_and_waits(desk, tab):

@@ -3,7 +3,6 @@
 import asyncio
 import io
 import json
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from gateway.audio.files import decode
 from tests.harness.caller import recording
 from tests.harness.gateway import TOKEN, Gateway
 from tests.harness.scripted_model import ScriptedModel
+from tests.push_to_talk import launcher
 from tests.push_to_talk.samples import encode
 
 
@@ -21,7 +21,7 @@ def launch(home: Path, model: ScriptedModel, before: Sequence[str] = (), **setti
     """A gateway with the launcher's switches. `before` is a command that runs it."""
     model.configure_pi(home / "pi")
     hurry_pi(home / "pi")
-    command = (*before, sys.executable, "-m", "tests.push_to_talk.launcher")
+    command = (*before, *launcher.COMMAND)
     root = str(Path(__file__).parents[2])
     return Gateway(home, command, PYTHONPATH=root, PI_CODING_AGENT_DIR=str(home / "pi"), **settings)
 

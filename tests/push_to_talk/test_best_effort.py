@@ -3,8 +3,8 @@
 import pytest
 
 from tests.harness.caller import dial, recording
-from tests.harness.marks import second_try
-from tests.harness.scoring import nearly, plain
+from tests.harness.scoring import plain
+from tests.harness.speech import greeting, says
 from tests.push_to_talk.google_server import Fault, after_google
 
 FIRST, REST = "The report is ready.", "It lists every customer. Nothing else has changed."
@@ -22,22 +22,18 @@ def choose_google(shared, client):
     choose(None, None)
 
 
-@second_try
-async def test_a_call_goes_on_in_piper_when_google_stalls_in_mid_reply(
-    shared, client, choose_google, whisper
-):
+async def test_a_call_goes_on_in_piper_when_google_stalls_in_mid_reply(shared, client, choose_google):
     # The first request loads much of the client, which on a loaded machine would pass for a stall.
     shared.http.post("/api/voices/preview", json={"provider": "google"}).raise_for_status()
-    choose_google("Call")
     shared.google.fault = lambda text: Fault("stall") if "customer" in text else None
     shared.model.answers(f"{FIRST} {REST}")
     async with dial(shared.url, client.chat) as caller:
-        await caller.hear(0, quiet_s=0.7)
-        since = await caller.say(recording("which_branch"))
-        heard = await caller.hear(since, quiet_s=2)
+        await caller.hears(greeting())
+        choose_google("Call")
+        await caller.hears(REST, await caller.say(recording("which_branch")))
     assert FIRST in shared.google.texts
     assert not any("Nothing" in text for text in shared.google.texts)
-    assert nearly(REST, whisper.transcribe(after_google(heard)))
+    assert says(after_google(caller.received()), REST)
     assert client.turns()[-1]["audio_degraded"]
 
 
@@ -46,7 +42,7 @@ async def test_a_reply_over_http_goes_on_in_piper(shared, client, choose_google,
     shared.google.fault = lambda text: None if text == FIRST else Fault("error", 0.5)
     shared.model.answers(f"{FIRST} {REST}")
     reply = await client.say("Tell me.", chunked_audio="true")
-    assert nearly(REST, whisper.transcribe(after_google(client.hear(reply))))
+    assert plain(whisper.transcribe(after_google(client.hear(reply)))) == plain(REST)
     assert [client.get(url).headers["X-Audio-Degraded"] for url in reply["audio_urls"]] == ["false", "true"]
     assert client.turns()[-1]["audio_degraded"]
 
@@ -63,4 +59,4 @@ async def test_without_piper_the_systems_voice_reads_the_reply(shared, client, w
     shared.model.answers(FIRST)
     reply = await client.say("Tell me.")
     assert (reply["audio_degraded"], reply["failed"]) == (True, False)
-    assert "report" in plain(whisper.transcribe(client.hear(reply)))
+    assert plain(whisper.transcribe(client.hear(reply))) == plain(FIRST)

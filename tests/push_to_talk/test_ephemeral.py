@@ -8,7 +8,7 @@ import pytest
 from gateway.base.workers import WorkerThreads
 from gateway.chats.events import Changed
 from gateway.chats.store import State, Turn
-from gateway.push_to_talk import audio_cache as shelf_module
+from gateway.push_to_talk import audio_cache
 from gateway.push_to_talk.audio_cache import AudioCache
 from gateway.push_to_talk.rendered_reply import Grouping, RenderedReply
 from gateway.tts.choice import VoiceChoice
@@ -77,29 +77,29 @@ def voices(voice):
     workers.close()
 
 
-def shelve(shelf, number, chat="chat"):
-    reading = RenderedReply(VoiceChoice(), Grouping.WHOLE)
-    reading.add(normalize("Yes."))
-    reading.end()
-    shelf.put(reading, Turn(chat, "", id=number))
-    return reading
+def put_reply(cache, number, chat="chat"):
+    rendered = RenderedReply(VoiceChoice(), Grouping.WHOLE)
+    rendered.add(normalize("Yes."))
+    rendered.end()
+    cache.put(rendered, Turn(chat, "", id=number))
+    return rendered
 
 
 async def test_a_queued_reply_that_nobody_fetches_expires(voices, monkeypatch):
-    monkeypatch.setattr(shelf_module, "_GRACE_S", 0)
+    monkeypatch.setattr(audio_cache, "_GRACE_S", 0)
     async with asyncio.TaskGroup() as tasks:
-        shelf, queued_behind = AudioCache(voices, tasks), Turn("chat", "", State.DONE, id=2)
-        reading = shelve(shelf, 1)
-        shelf.follow(queued_behind, Changed())
-        assert reading in shelf
-        await until(lambda: reading not in shelf)
+        cache, queued_behind = AudioCache(voices, tasks), Turn("chat", "", State.DONE, id=2)
+        rendered = put_reply(cache, 1)
+        cache.follow(queued_behind, Changed())
+        assert rendered in cache
+        await until(lambda: rendered not in cache)
 
 
 async def test_past_the_limit_on_memory_the_oldest_audio_goes(voices, monkeypatch):
     async with asyncio.TaskGroup() as tasks:
-        shelf, readings = AudioCache(voices, tasks), []
+        cache, replies = AudioCache(voices, tasks), []
         for number in range(5):
-            readings.append(reading := shelve(shelf, number, f"chat {number}"))
-            assert (await shelf.fetch(reading.chunks[0].name)).data
-            monkeypatch.setattr(shelf_module, "_MOST_BYTES", 2.2 * reading.size)
-    assert [reading in shelf for reading in readings] == [False, False, False, True, True]
+            replies.append(rendered := put_reply(cache, number, f"chat {number}"))
+            assert (await cache.fetch(rendered.chunks[0].name)).data
+            monkeypatch.setattr(audio_cache, "_MOST_BYTES", 2.2 * rendered.size)
+    assert [rendered in cache for rendered in replies] == [False, False, False, True, True]

@@ -14,14 +14,17 @@ from gateway.replay.scenario import Scenario
 from signaling.line import RATE
 from tests.harness.caller import dial, recording
 from tests.harness.disks import with_a_small_disk
-from tests.harness.marks import second_try
 from tests.harness.scoring import plain
 from tests.harness.scripted_model import ScriptedModel
+from tests.harness.speech import greeting
 from tests.push_to_talk.client import Client, hurry_pi, launch, upload
 from tests.push_to_talk.google_server import CHARACTER_S
-from tests.push_to_talk.launcher import shorten_patience
+from tests.push_to_talk.launcher import shorten_model_timeouts
 from tests.push_to_talk.troubles import TROUBLES, check, follow
 
+FOLDER_GONE = "The project's folder is gone."
+NOT_TRANSCRIBED = "I could not transcribe that, so please say it again."
+DISK_FULL = "The disk is full, so I could not save that."
 THINGS = "parser billing network garden window kitchen doctor river mountain camera pencil music table summer"
 
 
@@ -48,7 +51,7 @@ async def test_a_trouble_over_http(shared, name):
 def test_every_trouble_on_one_call(model, tmp_path, monkeypatch):
     """The real call and the real agent, on audio time."""
     (tmp_path / "hasty").mkdir()
-    shorten_patience(monkeypatch.setattr)
+    shorten_model_timeouts(monkeypatch.setattr)
     hurry_pi(os.environ["PI_CODING_AGENT_DIR"])
     # Compaction is last, since it takes the earlier questions out of the context.
     troubles = sorted(TROUBLES.values(), key=lambda trouble: trouble is TROUBLES["compaction"])
@@ -82,26 +85,25 @@ async def test_two_thousand_words_over_http_are_all_there_in_order(shared, clien
     assert heard_s == pytest.approx(len("".join(sentences)) * CHARACTER_S / 2, rel=0.01)
 
 
-async def ask_aloud(caller, whisper, last_word):
-    return await caller.hear_through(whisper, await caller.say(recording("which_branch")), last_word)
+async def ask_and_hear(caller, sentence):
+    await caller.hears(sentence, await caller.say(recording("which_branch")))
 
 
-@second_try
 async def test_failed_transcription_and_a_lost_folder_are_spoken_on_both_entrances(shared, newcomer, whisper):
     await newcomer.say("Remember this.", audio_response="false")
     async with dial(shared.url, newcomer.chat) as caller:
-        await caller.hear(0, quiet_s=0.7)
+        await caller.hears(greeting(newcomer.folder.name))
         (broken := shared.home / "whisper-broken").touch()
-        assert "say it again" in await ask_aloud(caller, whisper, "again")
+        await ask_and_hear(caller, "I could not make that out, so please say it again.")
         broken.unlink()
         newcomer.folder.rename(away := shared.home / "away")
-        assert "folder is gone" in await ask_aloud(caller, whisper, "gone")
+        await ask_and_hear(caller, FOLDER_GONE)
     reply = await newcomer.say("Is it there?")
-    assert "folder is gone" in plain(whisper.transcribe(newcomer.hear(reply)))
+    assert plain(whisper.transcribe(newcomer.hear(reply))) == plain(FOLDER_GONE)
     away.rename(newcomer.folder)
     broken.touch()
     reply = await newcomer.say(upload("which_branch"))
-    assert "say it again" in plain(whisper.transcribe(newcomer.hear(reply)))
+    assert plain(whisper.transcribe(newcomer.hear(reply))) == plain(NOT_TRANSCRIBED)
     broken.unlink()
     assert not (await newcomer.say(upload("which_branch")))["failed"]
     assert shared.model.prompts[-1].texts("user")[0] == "Remember this."
@@ -110,7 +112,6 @@ async def test_failed_transcription_and_a_lost_folder_are_spoken_on_both_entranc
     assert all(cause in detail for cause, detail in zip(causes, failures, strict=True))
 
 
-@second_try
 async def test_a_full_disk_is_spoken_on_both_entrances(tmp_path, whisper):
     (disk := tmp_path / "disk").mkdir()
     mount = with_a_small_disk(disk, "8m")
@@ -125,11 +126,11 @@ async def test_a_full_disk_is_spoken_on_both_entrances(tmp_path, whisper):
         for said in ("Typed.", upload("which_branch"), bytes(2**21)):
             reply = await client.say(said)
             assert reply["failed"]
-            assert "disk is full" in reply["spoken_notice"]
-        assert "is full" in plain(whisper.transcribe(client.hear(reply)))
+            assert reply["spoken_notice"] == DISK_FULL
+        assert plain(whisper.transcribe(client.hear(reply))) == plain(DISK_FULL)
         async with dial(gateway.url, client.chat) as caller:
-            await caller.hear(0, quiet_s=0.7)
-            assert "is full" in await ask_aloud(caller, whisper, "full")
+            await caller.hears(greeting())
+            await ask_and_hear(caller, DISK_FULL)
         filler.unlink()
         assert not (await client.say("And now?"))["failed"]
         assert model.prompts[-1].texts("user") == ["Remember this.", "And now?"]

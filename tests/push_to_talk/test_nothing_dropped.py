@@ -6,7 +6,7 @@ import threading
 
 import psutil
 
-from tests.harness.scoring import nearly
+from tests.harness.scoring import plain
 from tests.harness.scripted_model import ScriptedModel
 from tests.harness.waiting import until
 from tests.push_to_talk.client import Client, launch, upload
@@ -26,7 +26,7 @@ async def test_turns_keep_their_order_though_one_is_slow_to_transcribe_and_a_cli
     await asking[3]
     said = ["Which branch am I on?", "Typed second.", "What changed in the last commit?", "Typed fourth."]
     asked = shared.model.prompts[-1].texts("user")[-4:]
-    assert all(nearly(*pair) for pair in zip(said, asked, strict=True))
+    assert list(map(plain, asked)) == list(map(plain, said))
     assert client.states()[before:] == ["done"] * 4
 
 
@@ -57,7 +57,7 @@ async def check_that_a_stop_tells_those_who_wait_and_keeps_their_recordings(clie
 
 
 async def test_fifty_turns_to_five_chats_outlast_a_kill_and_a_stop_keeps_the_next(tmp_path):
-    """Each chat is killed in its third turn, with six typed ones waiting and a recording not yet read."""
+    """Each chat is killed in its third turn, with six typed ones and a recording still waiting."""
     killed, clip = threading.Event(), upload("which_branch")
 
     def script(prompt):
@@ -105,7 +105,7 @@ async def test_fifty_turns_to_five_chats_outlast_a_kill_and_a_stop_keeps_the_nex
                 assert [turn["state"] for turn in turns] == ["done", "done", "failed", *["done"] * 7]
                 assert "Interrupted" in turns[2]["detail"]
                 assert all(t["reply"] == f"About {t['transcript']}" for t in turns if not t["failed"])
-                assert nearly("which branch am i on", turns[9]["transcript"])
+                assert plain(turns[9]["transcript"]) == "which branch am i on"
                 asked = [
                     p.question for p in model.prompts if p.texts("user")[0].startswith(client.folder.name)
                 ]

@@ -13,7 +13,7 @@ from signaling.line import RATE
 from signaling.media.pcm import silence
 from tests.harness.gateway import TOKEN
 from tests.harness.repos import git, make_repo
-from tests.harness.scoring import nearly, plain
+from tests.harness.scoring import plain
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
 from tests.push_to_talk.client import Client, upload
@@ -25,12 +25,12 @@ THREE = "The report has three parts. The first lists every customer. The second 
 async def test_a_recording_is_answered_in_text_and_in_sound(shared, client, whisper):
     shared.model.answers("You are on the **main** branch.")
     reply = await client.say(upload("which_branch"), model="small")
-    assert nearly("which branch am i on", reply["transcript"])
+    assert plain(reply["transcript"]) == "which branch am i on"
     assert shared.model.prompts[-1].question == reply["transcript"]
     assert reply["reply"] == "You are on the **main** branch."
     assert (reply["failed"], reply["audio_degraded"], "spoken_notice" in reply) == (False, False, False)
     assert reply["audio_urls"] == [reply["audio_url"]]
-    assert nearly("you are on the main branch", whisper.transcribe(client.hear(reply)))
+    assert plain(whisper.transcribe(client.hear(reply))) == "you are on the main branch"
     assert client.turns()[-1]["id"] == reply["id"]
     assert list(client.turns()[-1]["stages_ms"]) == ["upload", "model"]
     assert not list(shared.home.glob("state/uploads/*"))

@@ -5,12 +5,13 @@ import pytest
 
 from gateway.base.settings import Settings
 from gateway.replay.player import Player
-from tests.harness.gateway import ORDERWIRE
+from tests.harness.gateway import DEFAULT_MODELS, ORDERWIRE
 
 
 @pytest.fixture(scope="session")
 def player():
-    return Player(Settings(whisper_second_model="off"))
+    """With the shipped settings, so with the second Whisper model."""
+    return Player(Settings())
 
 
 @pytest.fixture
@@ -29,10 +30,10 @@ def replay(tmp_path):
     """Runs the real command in the test's folder."""
 
     def run(*arguments):
-        environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path / "config")}
+        environment = os.environ | DEFAULT_MODELS | {"XDG_CONFIG_HOME": str(tmp_path / "config")}
         command = [ORDERWIRE, "replay", *map(str, arguments)]
         return subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
         )
 
     return run

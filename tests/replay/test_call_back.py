@@ -42,8 +42,8 @@ def test_the_promise_holds_for_a_request_that_runs_and_is_no_part_of_it(player, 
     async def place(chats):
         async with chats.running():
             ringing = asyncio.create_task(call_back(chats, ring))
-            office = CallServices(chats, TurnOptions(), can_ring=lambda: True)
-            await player.call(Scenario(caller=[*caller, hangs_up]), office, outcome)
+            services = CallServices(chats, TurnOptions(), can_ring=lambda: True)
+            await player.call(Scenario(caller=[*caller, hangs_up]), services, outcome)
             await asyncio.sleep(60)
             ringing.cancel()
 

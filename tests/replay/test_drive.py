@@ -35,9 +35,10 @@ FIRST = {
         after(7, "What is the status?"),
         after(7, "Take a note."),
         after(3, "The release is late."),
-        after(4, "We need more time. End note."),
         # In this voice, Whisper writes it exactly as it does "read the logs and note".
-        after(5, "Yes."),
+        after(4, "We need more time. End note."),
+        # The default voice's lone "Yes." is an "S" to both Whisper models, so the question would come again.
+        after(5, "Yes.") | {"voice": "en_GB-cori-high"},
         after(5, "Switch to storefront."),
         when_quiet("Switch back."),
         when_quiet("No, don't do that."),

@@ -31,7 +31,7 @@ def test_a_scripted_reply_with_no_words_is_not_silence(player):
 
 
 @pytest.fixture(scope="module")
-def cut_in(player):
+def barge_in(player):
     caller = [
         "Which file reads them?",
         {"say": "What was that final part?", "after": "reply 1 starts", "delay_s": 2.6},
@@ -39,15 +39,15 @@ def cut_in(player):
     return player.play(Scenario(caller=caller, agent={"replies": [THREE_SENTENCES, "Monday."]}))
 
 
-def test_a_sound_falls_where_it_was_asked_to_and_the_voice_where_it_is_said_to(cut_in):
-    (stretch, *_), _ = cut_in.replies
-    assert cut_in.sounds[1].start_ms == stretch.start_ms + 2600
-    since_ms = cut_in.sounds[0].start_ms
-    first_loud_ms = since_ms + np.argmax(np.abs(cut_in.voice[since_ms * 16 :]) > 0.01) / 16
+def test_a_sound_falls_where_it_was_asked_to_and_the_voice_where_it_is_said_to(barge_in):
+    (stretch, *_), _ = barge_in.replies
+    assert barge_in.sounds[1].start_ms == stretch.start_ms + 2600
+    since_ms = barge_in.sounds[0].start_ms
+    first_loud_ms = since_ms + np.argmax(np.abs(barge_in.voice[since_ms * 16 :]) > 0.01) / 16
     assert 0 <= first_loud_ms - stretch.start_ms < 20
 
 
-def test_expectations_that_hold(cut_in):
+def test_expectations_that_hold(barge_in):
     turns = [
         {
             "words": "WHICH file feeds them",
@@ -64,7 +64,7 @@ def test_expectations_that_hold(cut_in):
         },
     ]
     counts = {"interruptions": 1, "pauses": {"at_least": 1}, "replies": 2, "side_effects": 0, "talk_overs": 0}
-    assert failures(Expect(turns=turns, longest_gap_s=1.5, longest_overlap_s=0.4, **counts), cut_in) == []
+    assert failures(Expect(turns=turns, longest_gap_s=1.5, longest_overlap_s=0.4, **counts), barge_in) == []
 
 
 @pytest.mark.parametrize(
@@ -83,8 +83,8 @@ def test_expectations_that_hold(cut_in):
         ({"longest_overlap_s": 0}, "longest_overlap_s: expected at most 0 s"),
     ],
 )
-def test_expectations_that_fail(cut_in, expect, says):
-    assert says in failures(Expect(**expect), cut_in)[0]
+def test_expectations_that_fail(barge_in, expect, says):
+    assert says in failures(Expect(**expect), barge_in)[0]
 
 
 def test_a_replaced_draft_gets_the_same_reply_and_has_no_side_effect(player):
@@ -103,7 +103,7 @@ def test_a_moment_that_never_comes_is_a_failure(player):
     assert 'caller[1] waits for "reply 1 ends", which never came' in failure
 
 
-def test_the_real_agent_writes_only_to_a_copy_and_only_once_the_turn_is_firm(player, model, tmp_path):
+def test_the_real_agent_writes_only_to_a_copy_and_only_once_the_turn_is_committed(player, model, tmp_path):
     project = make_repo(tmp_path / "billing")
     write = Answer(tool="write_file", arguments={"path": "late.md", "content": "It is late."})
     model.script = lambda prompt: "Noted." if prompt.tool_result else write
@@ -116,9 +116,14 @@ def test_the_real_agent_writes_only_to_a_copy_and_only_once_the_turn_is_firm(pla
     assert git(project, "status", "--porcelain", "--ignored") == ""
 
 
-def test_a_request_that_is_read_twice_is_asked_once_on_its_first_reading(player):
-    # It is spelt much like "take a note", which has it read again.
+def test_a_request_that_is_transcribed_twice_is_asked_once_after_the_first_pass(player):
+    # It is spelt much like "take a note", which brings on a second pass.
     outcome = player.play(Scenario(caller=["Take a look."], agent={"replies": ["It is fine."], "delay_s": 0}))
     at_ms = {type(what).__name__: at_ms for at_ms, what in outcome.timeline}
-    assert at_ms["Guessed"] == at_ms["Ask"] < at_ms["Transcribed"] <= outcome.replies[0][0].start_ms
+    assert (
+        at_ms["InterimTranscript"]
+        == at_ms["Ask"]
+        < at_ms["FinalTranscript"]
+        <= outcome.replies[0][0].start_ms
+    )
     assert (len(outcome.requests), [turn.transcript for turn in outcome.turns]) == (1, ["Take a look."])

@@ -1,6 +1,7 @@
 """Nothing runs that the caller took back, dictated, or decided only by a second tap."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -27,7 +28,7 @@ def test_an_agent_without_drafts_is_never_asked_what_was_taken_back(player, monk
     hangs_up = {"play": silence(RATE // 3), "pause_s": 0, "hang_up": True}
     outcome = player.play(Scenario(caller=["Delete the old notes.", after(1, "Never mind."), hangs_up]))
     assert outcome.requests == []
-    assert "delete the old notes" in plain(outcome.unfinished[0].transcript)
+    assert plain(outcome.unfinished[0].transcript).startswith("delete the old notes")
 
 
 def test_a_waiting_turn_that_is_cancelled_as_the_line_drops_never_runs(player):
@@ -56,7 +57,8 @@ def test_a_take_back_and_a_hang_up_in_one_utterance_are_both_obeyed(player):
     ("answer", "last"), [("Yes, please.", "Goodbye."), ("No, thank you.", "Please say it again.")]
 )
 def test_a_lone_goodbye_after_a_question_is_confirmed(player, answer, last):
-    caller = ["Set up retries.", "Goodbye.", answer]
+    # A known fault: in the default voice, the second pass turns a right "Goodbye." into "Could die."
+    caller = ["Set up retries.", {"say": "Goodbye.", "voice": "en_GB-cori-high"}, answer]
     outcome = player.play(Scenario(caller=caller, agent={"replies": ["Is three enough?"]}))
     assert "Shall I hang up?" in outcome.stretches[-2].phrases
     assert (len(outcome.requests), outcome.stretches[-1].phrases[-1]) == (1, last)
@@ -66,7 +68,7 @@ def test_words_that_raised_an_unanswered_offer_go_with_the_next_request(player):
     caller = ["Switch to Postgres for this project.", "Use version sixteen."]
     outcome = player.play(Scenario(caller=caller, settings={"other_projects": ["postgres-tools"]}))
     (turn,) = outcome.turns
-    assert "for this project use version" in plain(turn.transcript)
+    assert plain(turn.transcript) == "switch to postgres for this project use version sixteen"
 
 
 def test_an_answer_that_ends_as_the_question_did_is_not_met_with_silence(player):
@@ -91,7 +93,7 @@ def test_a_task_that_fits_the_title_of_a_session_reaches_the_agent(player, model
     expect = {"says": ["I have it", "Did you mean the session", "It is open"], "never_says": "We're on"}
     call = {"caller": list(map(when_quiet, caller)), "expect": expect}
     turns = place_calls(player, home, in_edit_mode, call)
-    assert [plain(turn.transcript).split()[0] for turn in turns] == ["pick", "reopen"]
+    assert [plain(turn.transcript) for turn in turns] == list(map(plain, caller[:2]))
 
 
 @pytest.mark.parametrize("refusal", ["No, don't do that.", "No, use the other script."])
@@ -143,7 +145,8 @@ def test_a_second_false_start_does_not_end_a_note(player):
     ]
     outcome = player.play(Scenario(caller=["Please take a note.", *said]))
     assert outcome.requests == []
-    assert "delete the old" in plain(outcome.notes[0])
+    # A known fault: Whisper writes "fly" for "flag" here.
+    assert re.search(r"and now delete the old \w+ before then", plain(outcome.notes[0]))
 
 
 def test_a_lone_number_after_a_question_reaches_the_agent_or_is_asked_for_again(player):

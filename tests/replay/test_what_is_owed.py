@@ -11,7 +11,7 @@ from tests.harness.scripted_model import Answer
 from tests.replay.calling import RUN_CHECK, after, place_calls, when_quiet
 
 RESULT = "The migration is finished and all the tests pass."
-NEWS = "The push of your notes was refused by the remote, so they are only on this machine."
+FAILURE = "The push of your notes was refused by the remote, so they are only on this machine."
 SILENT = {"min_length_s": 8}
 
 
@@ -56,20 +56,20 @@ def test_a_result_that_is_stopped_unheard_waits_for_the_next_call(player, model,
 @pytest.mark.parametrize("cut", [{"say": "Stop."}, {"say": "Okay.", "hang_up": True}])
 def test_a_kept_failure_is_said_until_it_has_been_heard_out(player, model, home, cut):
     async def prepare(chats):
-        chats.for_project("billing").keep_news(SpokenError(NEWS))
+        chats.for_project("billing").keep_news(SpokenError(FAILURE))
 
     first = {"caller": [{**cut, "at_s": 3}]}
     place_calls(
-        player, home, prepare, first, expecting(SILENT, says=NEWS), expecting(SILENT, never_says="push")
+        player, home, prepare, first, expecting(SILENT, says=FAILURE), expecting(SILENT, never_says="push")
     )
 
 
 def test_a_kept_failure_outlasts_a_question_over_it(player, model, home):
     async def prepare(chats):
-        chats.for_project("billing").keep_news(SpokenError(NEWS))
+        chats.for_project("billing").keep_news(SpokenError(FAILURE))
 
     call = {"caller": [{"say": "Which branch am I on?", "at_s": 3}]}
-    calls = expecting(call, says=[NEWS, "scripted answer"]), expecting(SILENT, never_says="push")
+    calls = expecting(call, says=[FAILURE, "scripted answer"]), expecting(SILENT, never_says="push")
     (turn,) = place_calls(player, home, prepare, *calls)
     assert turn.reply == "This is the scripted answer."
 

@@ -12,7 +12,7 @@ import numpy as np
 from signaling.line import RATE
 from signaling.media.pcm import Resampler, silence, to_frame
 from tests.harness.caller import SPEECH_PEAK
-from tests.harness.scoring import plain
+from tests.harness.speech import until_said
 from tests.harness.waiting import until
 from tests.sip.ports import free_port, is_listening
 
@@ -106,16 +106,19 @@ class Baresip:
                     speech = audio[max(0, loud[0] - margin) : lasts[0] + margin]
                     return Resampler()(to_frame(speech, self._rate))
 
-    async def hears(self, whisper, words):
-        """Listens until Whisper has found the words, or all but one of a whole sentence's."""
-        text, wanted = "", set(words.split())
-        while len(wanted - set(text.split())) > (len(wanted) > 5):
-            try:
-                audio = await self.hear()
-            except TimeoutError:
-                raise AssertionError(f"{words!r} is not in {text!r}") from None
-            text += f" {plain(await asyncio.to_thread(whisper.transcribe, audio))}"
-        return text
+    async def hears(self, text):
+        """Waits until `text` has been said and the line is quiet. Gives the sound since the last wait."""
+        await until_said(text, self._new_audio)
+        await until(lambda: self.saw("CALL_CLOSED") or self._is_quiet(), 60)
+        audio, self._heard = self._new_audio(), len(self._recording())
+        return audio
+
+    def _new_audio(self):
+        audio = self._recording()[self._heard :]
+        return Resampler()(to_frame(audio, self._rate)) if len(audio) else audio
+
+    def _is_quiet(self):
+        return np.abs(self._recording()[-self._rate * 7 // 10 :]).max() < 5 * SPEECH_PEAK
 
     def _recording(self):
         """The file's header is not true until the call ends."""
@@ -125,7 +128,7 @@ class Baresip:
     def _write(self, name, audio):
         """baresip hangs up at the end of its file, so a long silence follows."""
         resampler = av.AudioResampler("s16", "stereo" if self._channels == 2 else "mono", self._rate)
-        frames = resampler.resample(to_frame(np.concatenate([silence(RATE // 4), audio, silence(RATE // 4)])))
+        frames = resampler.resample(to_frame(np.concatenate([silence(RATE // 2), audio, silence(RATE // 4)])))
         with wave.open(str(path := self._folder / f"{name}.wav"), "w") as file:
             file.setparams((self._channels, 2, self._rate, 0, "NONE", ""))
             file.writeframes(b"".join(frame.to_ndarray().tobytes() for frame in frames))

@@ -10,6 +10,8 @@ from signaling.sip.keys import is_key_tone
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
+from tests.harness.scoring import plain
+from tests.harness.speech import greeting
 from tests.harness.waiting import until
 from tests.sip.baresip import Baresip
 from tests.sip.desk import HUM_HZ, Desk, key_tone, pitch, tone
@@ -23,7 +25,7 @@ CALLER = "<sip:+15550100@127.0.0.1>;regint=0"
 
 async def test_two_gateways_are_reached_by_their_projects_and_stop_apart(tmp_path, model, whisper, need):
     need("kamailio"), need("baresip")
-    model.script, port = answer_from_git_log, free_port()
+    model.script, port, prompts = answer_from_git_log, free_port(), {}
 
     def gateway(account, projects, *options):
         for project in projects:
@@ -37,10 +39,10 @@ async def test_two_gateways_are_reached_by_their_projects_and_stop_apart(tmp_pat
 
     async def get_through(phone, project):
         await phone.dial(f"sip:{project}@127.0.0.1:{port}")
-        assert project not in await phone.hears(whisper, "key in")
+        prompts[project] = await phone.hears("This is Orderwire. Please key in your pin.")
         phone.say(np.concatenate([key_tone(key, 1600) for key in PIN]))
         phone.command("sndcode", PIN)
-        await phone.hears(whisper, project)
+        await phone.hears(greeting(project))
 
     laptop = gateway("laptop", ["billing", "garden"])
     server = gateway("server", ["weather", "kitchen"], "--record", str(tmp_path / "recorded"))
@@ -52,16 +54,17 @@ async def test_two_gateways_are_reached_by_their_projects_and_stop_apart(tmp_pat
         await asyncio.gather(*map(get_through, phones, ("garden", "weather")))
 
         laptop.process.terminate()
-        await phones[0].hears(whisper, "shutting down")
+        await phones[0].hears("Orderwire is shutting down.")
         await until(lambda: phones[0].saw("CALL_CLOSED") and laptop.process.poll() is not None)
         phones[0].command("dial", f"sip:billing@127.0.0.1:{port}")
         # It has unregistered, or the call would wait for a timeout.
         await until(lambda: "480 Temporarily Unavailable" in str(phones[0].events), 10)
 
         phones[1].say(recording("last_commit"))
-        await phones[1].hears(whisper, ANSWER)
+        await phones[1].hears(ANSWER)
         turns = server.turns(server.open_chat("weather"))
 
+    assert not any(project in plain(whisper.transcribe(audio)) for project, audio in prompts.items())
     assert len(turns) == 1
     audio = [
         decode_audio(str(file))

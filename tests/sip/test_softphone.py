@@ -6,29 +6,35 @@ import time
 
 import pytest
 
-from signaling.line import RATE
+from signaling.line import FRAME_MS
 from tests.harness.caller import recording
 from tests.harness.gateway import ORDERWIRE, Gateway
-from tests.harness.marks import second_try
 from tests.harness.repos import make_repo
-from tests.harness.scoring import nearly
+from tests.harness.scoring import resembles
 from tests.harness.scripted_model import ScriptedModel
+from tests.harness.speech import greeting, until_said
 from tests.harness.waiting import until
 from tests.sip.baresip import CODECS, Baresip
 from tests.sip.phone import PASSWORD, SOFTPHONE, USER, dial, sip_port
-from tests.webrtc.conversation import ANSWER, answer_from_git_log
+from tests.webrtc.conversation import ANSWER, QUESTION, answer_from_git_log
 
 PROJECTS = dict(zip(CODECS, ("billing", "weather", "garden", "kitchen"), strict=True))
 
 
-def script(prompt):
-    if "branch" in prompt.question.lower():
-        return "That takes a long time to explain, so please bear with me. " * 12
-    return answer_from_git_log(prompt)
+@pytest.fixture(scope="module")
+def shared_model():
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture(autouse=True)
+def model(shared_model):
+    shared_model.script = answer_from_git_log
+    return shared_model
 
 
 @pytest.fixture(scope="module")
-def gateway(tmp_path_factory):
+def gateway(tmp_path_factory, shared_model):
     home = tmp_path_factory.mktemp("home")
     for project in PROJECTS.values():
         make_repo(home / "projects" / project)
@@ -38,11 +44,9 @@ def gateway(tmp_path_factory):
         "VOICE_MAX_CALLS": "8",
         "VOICE_LOG_LEVEL": "debug",
     }
-    with ScriptedModel() as model:
-        model.script = script
-        model.configure_pi(home / "pi")
-        with Gateway(home, PI_CODING_AGENT_DIR=str(home / "pi"), **settings) as running:
-            yield running
+    shared_model.configure_pi(home / "pi")
+    with Gateway(home, PI_CODING_AGENT_DIR=str(home / "pi"), **settings) as running:
+        yield running
     assert PASSWORD not in running.log
     assert "Traceback" not in running.log
 
@@ -53,8 +57,7 @@ def account(gateway, transport, options):
 
 
 @pytest.mark.parametrize("transport", ["udp", "tcp", "tls"])
-@second_try
-async def test_a_question_is_answered_in_every_codec(gateway, whisper, tmp_path, need, transport):
+async def test_a_question_is_answered_in_every_codec(gateway, tmp_path, need, transport):
     need("baresip")
     options = "regint=0;mediaenc=srtp-mand" if transport == "tls" else "regint=0"
 
@@ -65,14 +68,13 @@ async def test_a_question_is_answered_in_every_codec(gateway, whisper, tmp_path,
             await phone.dial(
                 f"sip:{project.title()}@127.0.0.1:{sip_port(gateway, transport)};transport={transport}"
             )
-            # The question's turn shows the project too, so Whisper need not read each greeting.
-            await (phone.hears(whisper, project) if transport == "udp" else phone.hear())
+            await phone.hears(greeting(project))
             phone.say(recording("last_commit"))
-            await phone.hears(whisper, ANSWER)
+            await phone.hears(ANSWER)
         assert f"Set audio decoder: {CODECS[codec][0]}" in phone.log
         assert ("SRTP is Enabled" in phone.log) == (transport == "tls")
         question = gateway.turns(chat)[earlier:][-1]["transcript"]
-        assert nearly("what changed in the last commit", question)
+        assert resembles(QUESTION, question)
 
     async with asyncio.TaskGroup() as calls:
         for codec, project in PROJECTS.items():
@@ -80,8 +82,7 @@ async def test_a_question_is_answered_in_every_codec(gateway, whisper, tmp_path,
     await until(lambda: not gateway.http.get("/api/sip").json()["dialogs"])
 
 
-@second_try
-async def test_a_registered_softphone_is_rung_and_its_keys_work(gateway, whisper, tmp_path, need):
+async def test_a_registered_softphone_is_rung_and_its_keys_work(gateway, tmp_path, need):
     need("baresip")
     async with Baresip(
         tmp_path / "phone", account(gateway, "tcp", "regint=600;answermode=auto"), "g722"
@@ -91,24 +92,29 @@ async def test_a_registered_softphone_is_rung_and_its_keys_work(gateway, whisper
             subprocess.run, [ORDERWIRE, "ring"], env=gateway.environment, capture_output=True, text=True
         )
         assert ring.stdout.endswith("Connected.\n"), ring.stderr
-        await phone.hear()
+        await phone.hears(greeting(gateway.http.get("/api/chats").json()["chats"][0]["name"]))
         phone.say(recording("last_commit"))
-        await phone.hears(whisper, ANSWER)
+        await phone.hears(ANSWER)
         phone.command("sndcode", "#")
-        await phone.hears(whisper, ANSWER)
+        await phone.hears(ANSWER)
     await until(lambda: not gateway.http.get("/api/sip").json()["softphone_registered"])
 
 
-@second_try
-async def test_the_star_key_stops_a_reply(gateway):
-    chat = gateway.open_chat("kitchen")
+async def test_the_star_key_stops_a_reply(gateway, model):
+    chat, sentence = (
+        gateway.open_chat("kitchen"),
+        "That takes a long time to explain, so please bear with me.",
+    )
+    # It takes over 30 s to say.
+    model.answers(reply := " ".join([sentence] * 12))
     async with dial(sip_port(gateway), "kitchen") as phone:
-        await phone.hear(0)
+        await phone.hears(greeting("kitchen"))
         await phone.say(recording("which_branch"))
-        await until(lambda: "bear with me" in str(gateway.turns(chat)[-1:]))
-        began_at = await phone.hear_start(time.monotonic())
+        await until_said(sentence, phone.received)
+        pressed_at = time.monotonic()
         phone.press("*")
-        # The whole reply takes over 30 s.
-        assert len(await phone.hear(began_at)) < 10 * RATE
+        await phone.hears(sentence)
+        assert len(phone.speech_between(pressed_at)) * FRAME_MS < 10_000
         await until(lambda: gateway.turns(chat)[-1]["heard"] is not None)
+        assert len(gateway.turns(chat)[-1]["heard"]) < len(reply) / 2
         assert not phone.hung_up

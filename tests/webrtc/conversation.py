@@ -1,10 +1,12 @@
 """The first thing that a user does, for the tests that do it in different ways."""
 
 from tests.harness.caller import dial, recording
-from tests.harness.scoring import nearly
+from tests.harness.scoring import resembles
 from tests.harness.scripted_model import Answer
+from tests.harness.speech import greeting
 
-ANSWER = "the last commit says double the retry delay"
+QUESTION = "What changed in the last commit?"
+ANSWER = "The last commit says: Double the retry delay."
 
 
 def answer_from_git_log(prompt):
@@ -15,11 +17,12 @@ def answer_from_git_log(prompt):
     return Answer(f"The last commit says: **{subject}**.", words_per_s=60)
 
 
-async def ask_about_the_last_commit(gateway, model, whisper):
+async def ask_about_the_last_commit(gateway, model):
+    """Gives the caller, and the time at which it began to ask."""
     model.script = answer_from_git_log
     async with dial(gateway.url) as caller:
-        assert "billing" in await caller.hear_through(whisper, 0, "billing")
-        heard = await caller.hear_through(whisper, await caller.say(recording("last_commit")), "delay")
-    assert nearly("what changed in the last commit", model.prompts[-1].question)
-    assert nearly(ANSWER, heard)
-    return caller
+        await caller.hears(greeting())
+        asked_at = await caller.say(recording("last_commit"))
+        await caller.hears(ANSWER, asked_at)
+    assert resembles(QUESTION, model.prompts[-1].question)
+    return caller, asked_at

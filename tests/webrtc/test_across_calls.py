@@ -6,12 +6,12 @@ import threading
 import time
 
 from tests.harness.caller import dial, recording
-from tests.harness.marks import second_try
 from tests.harness.scripted_model import Answer
+from tests.harness.speech import greeting, says
 from tests.harness.waiting import until
 
 
-async def test_a_change_waits_across_a_hang_up_and_a_key_approves_it(gateway, model, whisper, home):
+async def test_a_change_waits_across_a_hang_up_and_a_key_approves_it(gateway, model, home):
     chat = gateway.open_chat("billing")
     gateway.http.patch(f"/api/chats/{chat}/settings", json={"edit_mode": True})
     model.answers(Answer(tool="bash", arguments={"command": "touch ready"}), "The file is there now.")
@@ -20,41 +20,40 @@ async def test_a_change_waits_across_a_hang_up_and_a_key_approves_it(gateway, mo
         gateway.http.post(f"/api/chats/{chat}/keys", json={"key": "1"}).raise_for_status()
 
     async with dial(gateway.url) as caller:
-        await caller.hear(0)
+        await caller.hears(greeting())
         await caller.say(recording("last_commit"))
         await until(lambda: any(turn["approvals"] for turn in gateway.turns(chat)))
     async with dial(gateway.url) as caller:
         await caller.hear_start(0)
         press_one()
-        heard = await caller.hear_through(whisper, 0, "shall i")
-        assert "run the command" in heard
+        await caller.hears("I want to run the command: touch ready. Shall I?")
         assert not (home / "projects/billing/ready").exists()
         pressed_at = time.monotonic()
         press_one()
-        assert "file is there" in await caller.hear_through(whisper, pressed_at, "there")
+        await caller.hears("The file is there now.", pressed_at)
     assert (home / "projects/billing/ready").exists()
     assert [(each["decision"], each["by"]) for each in gateway.turns(chat)[0]["approvals"]] == [
         ("approved", "key")
     ]
 
 
-@second_try
-async def test_a_reply_that_a_tunnel_swallowed_goes_on_from_the_last_sentence_that_arrived(
-    gateway, model, whisper
-):
-    model.answers("The morning was fine. The second part of the day brought heavy rain. It was cold.")
+async def test_a_reply_that_an_outage_cut_goes_on_from_the_last_sentence_that_arrived(gateway, model):
+    first, last = "The morning was fine.", "The night was cold."
+    # It is long, so that the outage begins within it on a busy machine too.
+    second = "The second part of the day brought heavy rain and a strong wind to the whole of the valley."
+    model.answers(f"{first} {second} {last}")
     chat = gateway.open_chat("billing")
     async with dial(gateway.url) as caller:
-        await caller.hear(0, quiet_s=0.7)
+        await caller.hears(greeting())
         asked_at = await caller.say(recording("last_commit"))
-        # The first sentence has about 55 loud frames, and the second twice as many.
-        await until(lambda: len(caller.speech_between(asked_at)) > 100)
+        # The first sentence has about 55 loud frames, and the second over 200.
+        await until(lambda: len(caller.speech_between(asked_at)) > 120)
         await caller.vanish()
         await asyncio.sleep(5)
         async with dial(gateway.url) as again:
-            heard = await again.hear_through(whisper, 0, "cold")
-    assert "second part of the day" in heard
-    assert "morning" not in heard
+            await again.hears(last)
+    assert says(again.received(), second)
+    assert not says(again.received(), first)
     assert gateway.turns(chat)[0]["heard"] is None
 
 

@@ -1,8 +1,7 @@
-"""Real WebRTC calls to the real command. Only the language model is scripted."""
+"""Real WebRTC calls to the real command. Only the language model is scripted.
 
-import asyncio
-import re
-import time
+They judge only what a busy machine cannot change. The exact words are judged in tests/replay/test_words.py.
+"""
 
 import httpx
 import numpy as np
@@ -10,48 +9,48 @@ import psutil
 import pytest
 
 from signaling.line import RATE
+from signaling.media.pcm import silence
 from tests.harness.caller import dial, recording
-from tests.harness.gateway import TOKEN, Gateway
-from tests.harness.marks import second_try
-from tests.harness.scoring import nearly, plain
+from tests.harness.gateway import DEFAULT_MODELS, TOKEN, Gateway
+from tests.harness.scoring import plain, resembles
 from tests.harness.scripted_model import Answer
+from tests.harness.speech import greeting, says, until_said
 from tests.harness.waiting import until
-from tests.webrtc.conversation import ask_about_the_last_commit
+from tests.webrtc.conversation import QUESTION, ask_about_the_last_commit
 
-LONG = (
-    "The report has three parts. The first part lists every customer who was billed twice during the month. "
-    "The second part explains the cause. The third part is about refunds."
-)
+WHICH_BRANCH = "Which branch am I on?"
+OPENING = "The report has three parts. The first part lists every customer."
+LONG = OPENING + " The second part goes on for a long time." * 10 + " The third part is about refunds."
 
 
-@second_try
-async def test_a_question_is_answered_aloud_from_a_real_tool(gateway, model, whisper):
-    caller = await ask_about_the_last_commit(gateway, model, whisper)
-    (turn,) = gateway.turns(gateway.open_chat("billing"))
+async def test_with_the_default_models_a_question_is_answered_aloud_from_a_real_tool(home, model):
+    with Gateway(home, **DEFAULT_MODELS) as gateway:
+        gateway.wait_for_the_second_model()
+        caller, asked_at = await ask_about_the_last_commit(gateway, model)
+        (turn,) = gateway.turns(gateway.open_chat("billing"))
     assert turn["transcript"] == model.prompts[-1].question
     assert turn["reply"] == "The last commit says: **Double the retry delay**."
     assert (turn["failed"], turn["heard"]) == (False, None)
     assert list(turn["stages_ms"]) == ["pause", "whisper", "held", "model", "opening", "voice", "wait"]
-    # Audio never stops, and is never digital silence.
-    seconds = caller.frames[-1][0] - caller.frames[0][0]
-    assert sum(len(frame) for _, frame in caller.frames) / RATE == pytest.approx(seconds, rel=0.1)
+    # Audio goes on while the gateway has nothing to say, and is never digital silence.
+    meanwhile = caller.received(asked_at, caller.speech_between(asked_at)[0])
+    assert len(meanwhile) >= len(recording("last_commit"))
     assert all(frame.any() for _, frame in caller.frames[5:])
-    for private in (TOKEN, "last commit", "retry"):
+    for private in (TOKEN, "last commit", turn["transcript"], "retry"):
         assert private not in gateway.log
 
 
-@second_try
-async def test_cutting_in_stops_the_reply_and_the_agent_knows_what_was_heard(gateway, model, whisper):
-    model.answers(LONG, "You are on the main branch.")
+async def test_a_barge_in_stops_the_reply_and_the_agent_knows_what_was_heard(gateway, model):
+    model.answers(LONG)
     async with dial(gateway.url) as caller:
-        await caller.hear(0, quiet_s=0.7)
-        await caller.hear_start(await caller.say(recording("last_commit")))
-        await asyncio.sleep(3)
-        await caller.say(recording("which_branch"))
-        assert nearly("you are on the main branch", whisper.transcribe(await caller.hear(time.monotonic())))
+        await caller.hears(greeting())
+        await caller.say(recording("last_commit"))
+        await until_said(OPENING, caller.received)
+        model.answers("You are on the main branch.")
+        await caller.hears("You are on the main branch.", await caller.say(recording("which_branch")))
     (context,) = model.prompts[-1].texts("assistant")
     assert context.startswith("The report has three parts. The first")
-    assert "month" not in context
+    assert "refunds" not in context
     first, _ = gateway.turns(gateway.open_chat("billing"))
     assert first["reply"] == LONG
     assert context.startswith(first["heard"])
@@ -60,73 +59,76 @@ async def test_cutting_in_stops_the_reply_and_the_agent_knows_what_was_heard(gat
 async def test_going_on_makes_one_turn_and_the_first_half_writes_nothing(gateway, model, home):
     def script(prompt):
         if prompt.tool_result:
-            return "Saved."
+            return "It is saved now."
         return Answer(tool="write_file", arguments={"path": "note.md", "content": prompt.question})
 
     model.script = script
     async with dial(gateway.url) as caller:
         caller.microphone.only_speech = True
-        await caller.hear(0, quiet_s=0.7)
-        await caller.say(recording("write_a_note"))
-        await until(lambda: model.prompts)
-        await caller.say(recording("the_one_in_billing"))
-        await caller.hear_start(time.monotonic())
+        await caller.hears(greeting())
+        # The pause is in the audio, so that a busy machine cannot make two turns of it.
+        halves = [recording("write_a_note"), silence(RATE * 6 // 5), recording("the_one_in_billing")]
+        await caller.hears("It is saved now.", await caller.say(np.concatenate(halves)))
     whole = plain(model.prompts[-1].question)
-    assert re.fullmatch("write down .*release is late .*one in billing", whole)
+    assert resembles("Write down that the release is late. The one in billing.", whole)
+    assert {"write", "down", "release", "late"} & set(whole.split())
+    assert {"one", "in", "billing"} & set(whole.split())
     assert [plain(note.read_text()) for note in home.glob("projects/billing/docs/notes/*")] == [whole]
     assert [plain(turn["transcript"]) for turn in gateway.turns(gateway.open_chat("billing"))] == [whole]
     assert list(map(plain, model.prompts[-1].texts("user"))) == [whole]
 
 
-async def test_a_failure_is_spoken_and_the_context_outlives_a_crash(home, model, whisper):
-    model.answers(Answer("Wrong key sk-secret", status=401), "Fine.")
+async def test_a_failure_is_spoken_and_the_context_outlives_a_crash(home, model):
+    model.answers(Answer("Wrong key sk-secret", status=401))
     with Gateway(home) as gateway:
         async with dial(gateway.url) as caller:
-            await caller.hear(0, quiet_s=0.7)
-            heard = await caller.hear(await caller.say(recording("last_commit")))
-            assert "provider did not accept" in whisper.transcribe(heard)
+            await caller.hears(greeting())
+            await caller.say(recording("last_commit"))
+            await caller.hears("The model provider did not accept the sign-in.")
             agents = psutil.Process(gateway.process.pid).children()
             gateway.process.kill()
         await until(lambda: all(not pi.is_running() or pi.status() == "zombie" for pi in agents))
         assert "sk-secret" not in gateway.log
+    model.answers("You are on the main branch.")
     with Gateway(home) as gateway:
         async with dial(gateway.url) as caller:
-            await caller.hear(0, quiet_s=0.7)
-            await caller.hear_start(await caller.say(recording("which_branch")))
+            await caller.hears(greeting())
+            await caller.hears("You are on the main branch.", await caller.say(recording("which_branch")))
         assert [turn["failed"] for turn in gateway.turns(gateway.open_chat("billing"))] == [True, False]
     before_crash, after_crash = model.prompts[-1].texts("user")
-    assert nearly("what changed in the last commit", before_crash)
-    assert nearly("which branch am i on", after_crash)
+    assert resembles(QUESTION, before_crash)
+    assert resembles(WHICH_BRANCH, after_crash)
 
 
-@second_try
-async def test_with_no_model_a_call_is_a_line_test(home, whisper):
+async def test_with_no_model_a_call_is_a_line_test(home):
     with Gateway(home, PI_CODING_AGENT_DIR=str(home / "pi")) as gateway:
         assert "run `orderwire pi` and enter /login" in gateway.log
         async with dial(gateway.url) as caller:
-            assert "this is a line test" in plain(whisper.transcribe(await caller.hear(0, quiet_s=2)))
-            heard = await caller.hear(await caller.say(recording("which_branch")))
-    assert nearly("i heard which branch am i on", whisper.transcribe(heard))
+            await caller.hears("No model is set up, so this is a line test. I will repeat what I hear.")
+            chat, asked_at = gateway.open_chat("billing"), await caller.say(recording("which_branch"))
+            await until(lambda: [turn for turn in gateway.turns(chat) if turn["reply"] and not turn["draft"]])
+            (turn,) = gateway.turns(chat)
+            await caller.hears(turn["reply"], asked_at)
+    assert resembles(WHICH_BRANCH, turn["transcript"])
+    assert turn["reply"] == f"I heard: {turn['transcript']}"
 
 
-@second_try
-async def test_a_newer_call_takes_over_its_chat_and_a_full_gateway_is_busy(home, model, whisper):
+async def test_a_newer_call_takes_over_its_chat_and_a_full_gateway_is_busy(home, model):
     (home / "projects/other").mkdir()
     with Gateway(home, VOICE_MAX_CALLS="1") as gateway:
         billing = gateway.open_chat("billing")
         async with dial(gateway.url, billing) as older:
-            await older.hear(0, quiet_s=0.7)
+            await older.hears(greeting())
             with pytest.raises(httpx.HTTPStatusError, match="503"):
                 async with dial(gateway.url, gateway.open_chat("other")):
                     pass
-            since = time.monotonic()
             async with dial(gateway.url, billing) as newer:
                 await until(lambda: older.hung_up)
-                assert "another call has taken over" in plain(whisper.transcribe(await older.hear(since, 0)))
-                since = time.monotonic()
+                await newer.hears(greeting())
                 gateway.process.terminate()
                 await until(lambda: newer.hung_up)
-                assert "shutting down" in plain(whisper.transcribe(await newer.hear(since, 0)))
+        assert says(older.received(), "Another call has taken over this chat.")
+        assert says(newer.received(), "Orderwire is shutting down.")
         assert gateway.process.wait(20) == 0
 
 

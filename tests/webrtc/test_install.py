@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from tests.harness.gateway import Gateway
-from tests.harness.marks import second_try
 from tests.harness.repos import git
 from tests.webrtc.conversation import ask_about_the_last_commit
 
@@ -14,8 +13,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-@second_try
-async def test_installed_outside_the_checkout_it_takes_a_call(need, home, model, whisper, source):
+async def test_installed_outside_the_checkout_it_takes_a_call(need, home, model, source):
     uv, copy = need("uv"), home / "copy"
     for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
         if (ROOT / name).exists():
@@ -35,5 +33,5 @@ async def test_installed_outside_the_checkout_it_takes_a_call(need, home, model,
 
     with Gateway(home, [str(home / "bin/orderwire")]) as gateway:
         assert "<title>Orderwire</title>" in gateway.http.get("/").text
-        await ask_about_the_last_commit(gateway, model, whisper)
+        await ask_about_the_last_commit(gateway, model)
     shutil.rmtree(home / "tools")

@@ -11,11 +11,10 @@ from gateway.cli.doctor import checks
 from gateway.cli.doctor.checks import Verdict, check_history, check_model, check_pi, check_ports
 from gateway.cli.doctor.self_call import check_call
 from tests.harness.gateway import ORDERWIRE, Gateway
-from tests.harness.marks import second_try
+from tests.harness.scoring import resembles
 from tests.harness.scripted_model import Answer
 
 
-@second_try
 def test_it_calls_itself_and_leaves_the_users_chats_alone(home, model):
     (home / "state").mkdir()
     with contextlib.closing(Store(home / "state/orderwire.db")) as store:
@@ -25,20 +24,20 @@ def test_it_calls_itself_and_leaves_the_users_chats_alone(home, model):
     done = subprocess.run(
         [ORDERWIRE, "doctor"], env=Gateway(home).environment, capture_output=True, text=True
     )
+    assert (home / "state/orderwire.db").read_bytes() == before
+    assert not any("Waiting" in prompt.question for prompt in model.prompts)
     assert done.returncode == 0, done.stdout + done.stderr
     for expected in [
         r"note +Gateway +It is not running",
         r"ok +pi +The bundled pi, version \d",
         r"ok +Model +The model answered through pi in \d+ ms",
-        r"ok +Hearing +.*capital of France",
+        rf'ok +Hearing +It heard "{re.escape(model.prompts[-1].question)}"',
         r"ok +Call +Over WebRTC: greeted \d+ ms after dialling, answered \d+ ms",
         r"ok +Its stages +.*whisper \d+ ms.*model \d+ ms.*wait \d+ ms",
         r"ok +Second model +There is none",
     ]:
         assert re.search(expected, done.stdout), done.stdout
-    assert "capital of France" in model.prompts[-1].question
-    assert not any("Waiting" in prompt.question for prompt in model.prompts)
-    assert (home / "state/orderwire.db").read_bytes() == before
+    assert resembles("What is the capital of France?", model.prompts[-1].question)
 
 
 async def test_a_refused_key_and_a_missing_model_are_told_apart(model, tmp_path, monkeypatch):
