@@ -11,7 +11,7 @@ import numpy as np
 from faster_whisper import decode_audio
 from faster_whisper.vad import VadOptions, get_speech_timestamps
 
-from gateway.language.en.grammar import order_in
+from gateway.language.en.grammar import parse
 from gateway.tts.piper.files import voice_folder
 from gateway.tts.piper.model import PiperModel
 from signaling.line import RATE, Pcm
@@ -100,7 +100,7 @@ def synthetic(texts: list[str]) -> list[Clip]:
 
 
 def recorded_questions() -> list[Clip]:
-    """And commands."""
+    """People's questions, and their commands to a smart home."""
     return recorded("ha_", *_RECORDED_QUESTIONS)
 
 
@@ -117,4 +117,4 @@ def requests() -> list[Clip]:
     """Questions and commands for the agent, in a fixed shuffled order. Orderwire would obey some itself."""
     clips = recorded_questions() + synthetic(_CODE_REQUESTS)
     shuffled = (clips[index] for index in np.random.default_rng(0).permutation(len(clips)))
-    return [clip for clip in shuffled if not order_in(clip.text)]
+    return [clip for clip in shuffled if not parse(clip.text).command]

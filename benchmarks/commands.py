@@ -15,10 +15,10 @@ from typing import Any
 from benchmarks.clips import RECORDINGS
 from gateway.base.settings import Settings
 from gateway.floor.actions import BringBack, Dictated, RunCommand
-from gateway.floor.events import FinalTranscript
 from gateway.replay.outcome import Outcome
 from gateway.replay.player import Player
 from gateway.replay.scenario import Scenario
+from gateway.stt.transcripts import FinalTranscript
 
 TARGET = 0.95
 _VOICES = ("en_US-ljspeech-medium", "en_GB-cori-high", "en_US-john-medium")
@@ -94,8 +94,8 @@ def _obeyed(outcome: Outcome) -> list[str]:
     names = []
     for _, what in outcome.timeline:
         match what:
-            case RunCommand(order):
-                names.append(order.command.name)
+            case RunCommand(intent):
+                names.append(intent.name.upper())
             case BringBack():
                 names.append("GO_ON")
             case Dictated(_, "ended"):

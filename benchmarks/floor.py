@@ -22,10 +22,10 @@ from benchmarks.gap import REPLIES
 from benchmarks.stock import stock_transcript
 from gateway.base.settings import Settings
 from gateway.floor.actions import RunCommand
-from gateway.floor.events import FinalTranscript
 from gateway.replay.outcome import Outcome, Sound
 from gateway.replay.player import Player
 from gateway.replay.scenario import Scenario
+from gateway.stt.transcripts import FinalTranscript
 from signaling.line import RATE, Pcm
 from signaling.media.pcm import silence
 from tests.harness.scoring import plain, word_errors

@@ -10,8 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from gateway.agents.masking import mask_history
-from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.install import mask_history, pi_command
 
 _SHOWN_CHARS = 160
 

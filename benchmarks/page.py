@@ -15,7 +15,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from gateway.chats.store import State, Turn
+from gateway.chats.turn import State, Turn
 from tests.harness.gateway import TOKEN
 from tests.page.browser import CHROMIUM, Chromium, Tab
 from tests.page.desk import Desk, desk_in, eventually

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from gateway.stt.whisper.second_model import READY
+from gateway.stt.whisper.recognizer import READY
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import ScriptedModel

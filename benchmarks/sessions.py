@@ -32,11 +32,13 @@ def _write(home: Path, number: int, size: int, chance: random.Random) -> None:
     key, cwd = str(uuid.UUID(int=chance.getrandbits(128))), f"/work/project{number % 40}"
     title = " ".join(chance.choices(_WORDS, k=8)) + (" zeppelin" if number == 0 else "")
     question = {"role": "user", "content": [{"type": "text", "text": title}]}
-    answer = {"role": "assistant", "content": [{"type": "text", "text": "word " * 800}], "stopReason": "stop"}
+    answer = {"role": "assistant", "content": [{"type": "text", "text": "word " * 800}]}
     if number % 2:
+        answer["stop_reason"] = "end_turn"
         file = home / f"claude/projects/project{number % 40}/{key}.jsonl"
         start, more = _line(type="user", message=question, cwd=cwd), _line(type="assistant", message=answer)
     else:
+        answer["stopReason"] = "stop"
         file = home / f"pi/sessions/project{number % 40}/2027_{key}.jsonl"
         # pi stores its system prompt and tools ahead of the first question.
         system = _line(type="message", message={"role": "system", "content": "word " * 4000})

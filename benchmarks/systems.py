@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gateway.base.cache import cached
+from gateway.base.folders import cached
 from gateway.base.settings import Settings
 from gateway.stt.whisper.files import whisper_folder
-from gateway.stt.whisper.second_model import READY
+from gateway.stt.whisper.recognizer import READY
 from gateway.tts.piper.files import download_voice
 from tests.harness.gateway import Gateway
 from tests.harness.repos import make_repo

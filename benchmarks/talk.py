@@ -22,7 +22,8 @@ from benchmarks.clips import recorded, requests
 from benchmarks.gap import REPLIES
 from benchmarks.talk_baseline import Baseline
 from gateway.audio.files import decode
-from gateway.chats.store import State, Store, Turn
+from gateway.chats.store import Store
+from gateway.chats.turn import State, Turn
 from gateway.stt.whisper.files import whisper_folder
 from gateway.stt.whisper.model import Whisper, WhisperSetup
 from signaling.line import RATE

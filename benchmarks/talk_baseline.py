@@ -14,7 +14,7 @@ from faster_whisper import WhisperModel
 from piper import PiperVoice
 
 from gateway.agents.pi.install import pi_command
-from gateway.base.cache import cached
+from gateway.base.folders import cached
 from gateway.base.settings import Settings
 from gateway.stt.whisper.files import whisper_folder
 from gateway.tts.piper.files import download_voice

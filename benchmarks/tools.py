@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from gateway.agents.claude.tool_host import ToolHost
-from gateway.agents.pi.agent import PiSetup
 from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.setup import PiSetup
+from gateway.agents.pi.tools import ToolHost
 from tests.harness.repos import git
 
 _FILE = "package0/module0/file0.py"

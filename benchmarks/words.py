@@ -82,7 +82,7 @@ def rows(package: str, count: int) -> Iterator[Row]:
     folder, whisper = Path(spec.origin).parent, Whisper(WhisperSetup(whisper_folder("base.en")))
     vocabulary, costs_ms = Vocabulary.of(folder, folder / "no-words.txt"), []
 
-    def hear(clips: list[Clip]) -> tuple[list[str], list[str]]:
+    def transcribe(clips: list[Clip]) -> tuple[list[str], list[str]]:
         plain, corrected = [whisper.transcribe(np.pad(clip.audio, (RATE // 3, 0))) for clip in clips], []
         for text in plain:
             began_s = time.thread_time()
@@ -92,11 +92,11 @@ def rows(package: str, count: int) -> Iterator[Row]:
         return plain, corrected
 
     names = identifiers(folder, count)
-    without, with_it = (len(names) - sum(map(has, texts, names)) for texts in hear(about(names)))
+    without, with_it = (len(names) - sum(map(has, texts, names)) for texts in transcribe(about(names)))
     figure = f"{without} without, {with_it} with"
     yield Row(f"Misheard, of {len(names)} identifiers in {package}", figure, "halved", with_it <= without / 2)
     clips = ordinary()[:count]
-    before, after = (word_errors([clip.text for clip in clips], texts) for texts in hear(clips))
+    before, after = (word_errors([clip.text for clip in clips], texts) for texts in transcribe(clips))
     figure = f"{before:.1%} without, {after:.1%} with"
     yield Row(f"Word errors in {len(clips)} ordinary sentences", figure, "no more", after <= before)
     yield Row("Added to the gap, p50", f"{np.median(costs_ms):.1f} ms")

@@ -11,8 +11,6 @@ from concurrent.futures import Future
 from pathlib import Path
 from urllib.parse import quote
 
-from gateway.agents.agent import Agent, AgentKind
-from gateway.agents.claude.install import claude_program
 from gateway.agents.registry import AgentRegistry
 from gateway.agents.sessions import Sessions
 from gateway.api.app import HttpServer, create_app
@@ -23,25 +21,23 @@ from gateway.api.devices import device_routes
 from gateway.api.guard import Guard, Tokens
 from gateway.api.network import RemoteAccess, listen, local_url
 from gateway.api.page import page_routes
+from gateway.api.patchbay import model_aliases
 from gateway.api.talk import audio_routes, talk_routes, voice_routes
 from gateway.base import state
-from gateway.base.awake import keep_awake
+from gateway.base.machine import keep_awake
 from gateway.base.settings import Settings, words_file
 from gateway.base.workers import WorkerThreads
 from gateway.call.call import Call
-from gateway.call.services import CallServices, Engines
+from gateway.call.services import CallServices, Engines, load_engines
 from gateway.call.switchboard import Switchboard
-from gateway.chats.callbacks import call_back
 from gateway.chats.chat import Chat
-from gateway.chats.chats import Chats
-from gateway.chats.projects import NO_PROJECTS, Projects
-from gateway.chats.seat import Agency
-from gateway.chats.store import ChatRow, Store
-from gateway.floor.manners import TurnOptions
-from gateway.loading import LISTENING_THREADS, SPEAKING_THREADS, load_engines
+from gateway.chats.chats import NO_PROJECTS, Chats, Projects, call_back
+from gateway.chats.store import Store
+from gateway.floor.options import TurnOptions
 from gateway.push_to_talk.service import PushToTalk
 from gateway.sip.service import SipService
-from gateway.stt.whisper.second_model import load_second_later
+from gateway.stt.registry import STT_THREADS
+from gateway.tts.registry import TTS_THREADS
 from signaling.line import Line
 
 log = logging.getLogger(__name__)
@@ -52,58 +48,54 @@ async def run(
     listener: socket.socket,
     store: Store,
     agents: AgentRegistry,
-    default_kind: Future[AgentKind | None],
+    default_kind: Future[str | None],
     record: Path | None,
 ) -> None:
-    """Loads the models, then serves until it is told to stop."""
-    with (
-        contextlib.closing(WorkerThreads("listening", LISTENING_THREADS)) as listening,
-        contextlib.closing(WorkerThreads("speaking", SPEAKING_THREADS)) as speaking,
-    ):
-        models, agent_kind = await asyncio.gather(
-            asyncio.to_thread(load_engines, settings, listening, speaking), asyncio.wrap_future(default_kind)
-        )
-        await asyncio.to_thread(agents.keep, settings.voice_state_dir / "sessions")
-        chats = Chats(store, _agency(settings, agents), Projects(settings.developer_dir))
-        try:
-            await _serve(settings, listener, chats, models, record, has_model=bool(agent_kind))
-        finally:
-            await models.voices.close()
+    """Loads the engines, then serves until it is told to stop."""
+    async with contextlib.AsyncExitStack() as cleanup:
+        stt_workers = cleanup.enter_context(contextlib.closing(WorkerThreads("stt", STT_THREADS)))
+        tts_workers = cleanup.enter_context(contextlib.closing(WorkerThreads("tts", TTS_THREADS)))
+        loading = asyncio.to_thread(load_engines, settings, stt_workers, tts_workers)
+        engines, agent_kind = await asyncio.gather(loading, asyncio.wrap_future(default_kind))
+        cleanup.push_async_callback(engines.tts.close)
+        await asyncio.to_thread(agents.keep)
+        chats = Chats(store, agents, Projects(settings.developer_dir), model_aliases(settings))
+        await _serve(settings, listener, chats, engines, record, has_model=bool(agent_kind))
 
 
 async def _serve(
     settings: Settings,
     listener: socket.socket,
     chats: Chats,
-    models: Engines,
+    engines: Engines,
     record: Path | None,
     has_model: bool,
 ) -> None:
     folder, sessions = settings.voice_state_dir, Sessions()
     token = state.main_token(settings)
     devices = Devices(folder, token)
-    manners = TurnOptions(settings.voice_patience, settings.voice_name)
-    office = CallServices(chats, manners, sessions, words_file(), lambda: sip.can_ring)
+    options = TurnOptions(settings.voice_patience, settings.voice_name)
+    services = CallServices(chats, options, sessions, words_file(), lambda: sip.can_ring)
 
     def new_call(line: Line, chat: Chat) -> Call:
         if not record:
-            return Call(line, chat, models, office)
-        from gateway.replay.recorded_call import RecordedCall
+            return Call(line, chat, engines, services)
+        from gateway.replay.recording import recorded_call
 
-        return RecordedCall(line, chat, models, office, settings.voice_piper_voice, record)
+        return recorded_call(line, chat, engines, services, settings.voice_piper_voice, record)
 
     switchboard = Switchboard(new_call, settings.voice_max_calls)
     address, port = listener.getsockname()[:2]
     access = RemoteAccess(settings, (address, port))
-    sip: SipService = SipService(settings, switchboard, chats, models.voices, access.network, folder)
+    sip: SipService = SipService(settings, switchboard, chats, engines.tts, access.network, folder)
     signalled, stopped = asyncio.Semaphore(0), asyncio.Event()
-    talk = PushToTalk(chats, models, folder, words_file())
+    talk = PushToTalk(chats, engines, folder, words_file())
     app = create_app(
         page_routes(),
         chat_routes(chats, sessions, stopped),
         talk_routes(chats, talk),
-        audio_routes(talk.shelf),
-        voice_routes(models.voices, talk),
+        audio_routes(talk.cache),
+        voice_routes(engines.tts, talk),
         call_routes(switchboard, chats, lambda: access.network, sip),
         device_routes(devices, PairingCodes(folder, token), access, switchboard),
     )
@@ -122,7 +114,7 @@ async def _serve(
             url = local_url(settings.voice_host, port)
             (folder / "url").write_text(url)
             _welcome(settings, url, token, has_model, bool(chats.projects.by_name()))
-            load_second_later(models.whisper, settings.whisper_model, settings.whisper_second_model)
+            engines.stt.finish_loading(in_background=True)
             await signalled.acquire()
             calling_back.cancel()
             chats.begin_no_more()
@@ -130,24 +122,6 @@ async def _serve(
         awake.cancel()
         stopped.set()
         http.stop()
-
-
-def _agency(settings: Settings, agents: AgentRegistry) -> Agency:
-    sessions = settings.voice_state_dir / "sessions"
-
-    def new(row: ChatRow) -> Agent:
-        fork_of = Path(row.origin.path) if row.origin and row.origin.path else None
-        return agents.new(row.agent, Path(row.folder), sessions / row.id, row.session_id, fork_of)
-
-    def forget(row: ChatRow) -> None:
-        agents.forget(sessions / row.id)
-
-    aliases = {
-        "small": settings.voice_model_small,
-        "medium": settings.voice_model_medium,
-        "large": settings.voice_model_large,
-    }
-    return Agency(new, ("pi", "claude") if claude_program() else ("pi",), aliases, forget)
 
 
 async def _let_work_end(chats: Chats, signalled: asyncio.Semaphore) -> None:

@@ -1,7 +1,7 @@
 /** All that the gateway adds to pi. */
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { lendTools } from "./lending.ts";
+import { hostTools } from "./tool-host.ts";
 import { allTools, type Proposal, projectInstructions } from "./tools/index.ts";
 import { registerTurns } from "./turns.ts";
 
@@ -23,7 +23,7 @@ export default function (pi: ExtensionAPI): void {
   const tools = allTools(savePath, approve);
   for (const tool of tools) pi.registerTool(tool);
   registerTurns(pi);
-  lendTools(pi, tools);
+  hostTools(pi, tools);
 
   pi.on("before_agent_start", async (event, ctx) => {
     const instructions = await projectInstructions(ctx.cwd);

@@ -4,10 +4,12 @@ import os
 import shutil
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from gateway.agents.agent import Request
-from gateway.agents.pi.agent import Pi, PiSetup
+from gateway.agents.pi.agent import Pi
 from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.setup import PiSetup
 from gateway.stt.whisper.files import whisper_folder
 from gateway.stt.whisper.model import Whisper, WhisperSetup
 from tests.harness.gateway import Gateway
@@ -32,6 +34,18 @@ os.environ["OMP_WAIT_POLICY"] = "passive"
 def _no_logins_or_sessions(tmp_path_factory):
     os.environ["CLAUDE_CONFIG_DIR"] = str(tmp_path_factory.mktemp("claude"))
     os.environ["PI_CODING_AGENT_DIR"] = str(tmp_path_factory.mktemp("pi"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _same_examples_whatever_is_imported():
+    """Hypothesis also draws from the constants of every module of ours that is loaded, despite `derandomize`.
+
+    It has no setting for that. The patch fails if the private function moves.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(providers, "_get_local_constants", providers.Constants)
+        providers.CONSTANTS_CACHE.cache.clear()
+        yield
 
 
 @pytest.fixture

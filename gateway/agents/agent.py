@@ -1,12 +1,14 @@
-"""What a chat needs of a coding agent."""
+"""What a chat needs of a coding agent, and what the registry needs of each kind."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
-AgentKind = Literal["pi", "claude"]
+# Listing sessions imports this module, and is quicker without asyncio.
+if TYPE_CHECKING:
+    import asyncio
+
 THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
@@ -81,8 +83,8 @@ class Proposal:
 class Request:
     turn: int
     text: str
-    # Set once the turn is no draft. A tool with side effects waits for it.
-    committed: asyncio.Event
+    # Set once the turn is no longer a draft. A tool with side effects waits for it.
+    committed: "asyncio.Event"
     # The last turn that counts. The agent first forgets any later ones: they were withdrawn drafts.
     after_turn: int = 0
     # For recent turns, the part of the reply that the caller has heard by now. None is all of it.
@@ -96,8 +98,10 @@ class Request:
 
 
 class Agent(Protocol):
+    """A coding agent with one session. A subclass needs only `start` and `ask`: the rest have defaults."""
+
     # Whether it can forget a withdrawn draft. One that cannot must be given none.
-    can_roll_back: bool
+    can_roll_back: bool = False
 
     async def start(self) -> bool:
         """Gets ready to answer. False when no model is set up. Raises SpokenError."""
@@ -107,12 +111,44 @@ class Agent(Protocol):
 
     async def steer(self, text: str) -> bool:
         """Gives the running turn more words, which it takes after its present step. False if none runs."""
+        return False
 
     async def models(self) -> list[str]:
         """Names for `Request.model`. Raises SpokenError."""
+        return []
 
     def terminal_command(self) -> str:
         """A shell command that carries the session on in a terminal, with the agent's usual tools."""
+        return ""
 
     async def close(self) -> None:
         """Frees the process. The context is kept, and `start` brings it back."""
+        return
+
+
+@dataclass(frozen=True)
+class SessionSpec:
+    """Which session an agent is to open."""
+
+    project: Path
+    # The chat's own, which holds its sessions.
+    folder: Path
+    # A UUID.
+    session_id: str
+    # A session that does not exist yet starts as a copy of this file.
+    fork_of: Path | None = None
+
+
+@dataclass(frozen=True)
+class Backend:
+    """A kind of agent, as the registry uses it."""
+
+    name: str
+    new: Callable[[SessionSpec], Agent]
+    # It raises StartError if the gateway cannot run without this agent. None: it needs no model.
+    has_model: Callable[[], Awaitable[bool]] | None = None
+    installed: bool = True
+    # Given a chat's folder, these move its sessions there from the agent's home, or delete those still in
+    # that home. They block, and raise OSError.
+    keep: Callable[[Path], None] = lambda _: None
+    forget: Callable[[Path], None] = lambda _: None

@@ -1,7 +1,7 @@
-"""What an agent has, and is told, when it only reads, when it may edit, and when it has no project."""
+"""An agent's tools and system prompt: when it only reads, when it may edit, and when it has no project."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 _READING_TOOLS = (
     *("read_file", "grep_search", "glob_find", "list_dir", "tree"),
@@ -26,8 +26,7 @@ history and no tools, whatever tools you had earlier: you cannot read or change 
 commands, in edit mode either. If they ask for that, say so, and that they can switch to a project."""
 
 
-@dataclass(frozen=True)
-class Mode:
+class Mode(NamedTuple):
     tools: tuple[str, ...]
     system_prompt: str
 
@@ -43,7 +42,7 @@ def tools(editing: bool) -> tuple[str, ...]:
 
 
 def _holds_home(folder: Path) -> bool:
-    """By identity, since a link or a file system that ignores case gives a folder other names."""
+    """Compares inodes, since a link or a file system that ignores case gives a folder other names."""
     home = Path.home()
     holders = {home, *home.parents, *home.resolve().parents}
     return any(holder.exists() and folder.samefile(holder) for holder in holders)

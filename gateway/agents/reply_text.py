@@ -50,7 +50,7 @@ class ReplyText:
         self._resumes = False
         # The sentences of all attempts that broke off. They are looked for once an attempt has differed.
         self._said: set[str] = set()
-        self._differed = self._follows_news = False
+        self._differed = self._follows_new_sentence = False
         # An emoji can be split between two deltas.
         self._utf16 = codecs.getincrementaldecoder("utf-16-le")("replace")
 
@@ -121,14 +121,14 @@ class ReplyText:
         starts = (line_starts[lines[0]] for lines in blocks if lines)
         self._taken = max((start for start in starts if start <= differs_at), default=0)
         self._broken, self._resumes, self._differed = "", False, True
-        self._follows_news = False
+        self._follows_new_sentence = False
         yield from self._close()
 
     def _unless_said(self, sentence: str) -> str:
         # "Do not wipe it" says something new when it follows a sentence that is new.
-        refers_anew = self._follows_news and _REFERS_BACK.search(sentence)
+        refers_anew = self._follows_new_sentence and _REFERS_BACK.search(sentence)
         is_new = sentence.strip() not in self._said or refers_anew or closing_fence(self._written)
-        self._follows_news = bool(is_new) if sentence.strip() else self._follows_news
+        self._follows_new_sentence = bool(is_new) if sentence.strip() else self._follows_new_sentence
         if is_new:
             return sentence
         if sentence.endswith(" ") and (marker := _LIST_MARKER.match(sentence)):
@@ -150,9 +150,7 @@ class ReplyText:
 def _prose(markdown: str) -> set[str]:
     """Its sentences, but for code and tables, which break if a line is left out."""
     lines = _LINE_END.split(markdown)
-    texts = (
-        token.map for token in _BLOCKS.parse(markdown) if token.type in ("paragraph_open", "heading_open")
-    )
+    texts = (each.map for each in _BLOCKS.parse(markdown) if each.type in ("paragraph_open", "heading_open"))
     prose = "\n".join(line for span in texts if span for line in lines[span[0] : span[1]] if "|" not in line)
     return {sentence.strip() for sentence in _sentences(prose) if any(map(str.isalpha, sentence))}
 

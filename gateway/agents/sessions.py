@@ -1,4 +1,4 @@
-"""The sessions of the user's terminals, for both agents. Everything here blocks, and is thread-safe."""
+"""Lists and searches the sessions of the user's terminals. Everything here blocks, and is thread-safe."""
 
 import contextlib
 import functools
@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gateway.agents.agent import AgentKind
-from gateway.agents.homes import claude_home, pi_home, settings_in
-from gateway.agents.session_files import last_reply_in, summarize
+from gateway.agents.registry import FORMATS
+from gateway.language.en.agents import NEWEST, SEARCH_FILLERS
 
-# Neither agent locks its file. One left in mid-turn for longer than this was more likely killed.
+# No agent locks its file. One left in mid-turn for longer than this was more likely killed.
 _RUNNING_S = 600
 _REMEMBERED_FILES = 20_000
 # Threads overlap the waits for a cold disk.
@@ -26,7 +25,7 @@ _folder = functools.lru_cache(1024)(Path)
 
 @dataclass(frozen=True)
 class Session:
-    agent: AgentKind
+    agent: str
     id: str
     file: str
     folder: Path
@@ -44,7 +43,7 @@ class Session:
 class _File(NamedTuple):
     modified_at: float
     size: int
-    agent: AgentKind
+    agent: str
     path: str
     fresh: bool
 
@@ -69,14 +68,19 @@ class Sessions:
         named = [file for file in _files() if id_or_prefix in file.path.rpartition("/")[2]]
         found = [session for session in self._read(named) if session.id.startswith(id_or_prefix)]
         exact = [session for session in found if session.id == id_or_prefix]
-        return exact[0] if exact else found[0] if len(found) == 1 and id_or_prefix else None
+        if exact:
+            return exact[0]
+        return found[0] if len(found) == 1 and id_or_prefix else None
 
     def best_match(self, spoken_words: str) -> list[Session]:
         """Those that fit words such as "the one about retries": the best first, then the newest."""
-        # The list on the command line does without its import.
-        from gateway.agents.spoken_search import fit
+        # The list on the command line does without this import.
+        from gateway.language.matching import search_score, search_words
 
-        scored = [(fit(spoken_words, _searched(session)), session) for session in self._read(_files())]
+        wanted = [word for word in search_words(spoken_words) if not SEARCH_FILLERS.fullmatch(word)]
+        if not wanted:
+            return self.recent(limit=1) if NEWEST.search(spoken_words) else []
+        scored = [(search_score(wanted, _searched(each)), each) for each in self._read(_files())]
         return [session for score, session in sorted(scored, key=lambda pair: -pair[0]) if score]
 
     def _read(self, files: list[_File]) -> Iterator[Session]:
@@ -84,7 +88,7 @@ class Sessions:
             return [session for session in map(self._session, batch) if session]
 
         first, *batches = [files[at : at + _BATCH_FILES] for at in range(0, len(files) + 1, _BATCH_FILES)]
-        # A plain list needs no more, and threads would read far ahead of it.
+        # A short list needs only the first batch, and threads would read far ahead of it.
         yield from read(first)
         pool = ThreadPoolExecutor(_READERS)
         try:
@@ -95,14 +99,14 @@ class Sessions:
 
 
 def _session(file: _File) -> Session | None:
-    if not (summary := summarize(file.agent, file.path, file.size, file.fresh)):
+    if not (summary := FORMATS[file.agent].summarize(file.path, file.size, file.fresh)):
         return None
     session_id, folder, title, mid_turn = summary
     return Session(file.agent, session_id, file.path, _folder(folder), title, file.modified_at, mid_turn)
 
 
 def last_reply(session: Session) -> str:
-    return last_reply_in(session.path)
+    return FORMATS[session.agent].last_reply(session.path)
 
 
 def _searched(session: Session) -> str:
@@ -111,26 +115,19 @@ def _searched(session: Session) -> str:
 
 def _files() -> list[_File]:
     """Newest first."""
-    folders: dict[str, AgentKind] = dict.fromkeys(_pi_session_dirs(), "pi")
-    folders |= {entry.path: "pi" for entry in _entries(pi_home() / "sessions")}
-    folders |= {entry.path: "claude" for entry in _entries(claude_home() / "projects")}
+    folders: dict[str, str] = {}
+    for agent, layout in FORMATS.items():
+        projects = [entry.path for entry in _entries(layout.home() / layout.subfolder)]
+        folders |= dict.fromkeys([*layout.other_folders(), *projects], agent)
     files = []
     for folder, agent in folders.items():
+        ignored = FORMATS[agent].ignored_prefixes
         for entry in _entries(folder):
             with contextlib.suppress(OSError):
-                # Older versions of Claude Code keep their subagents' transcripts beside the sessions.
-                if entry.name.endswith(".jsonl") and not entry.name.startswith("agent-") and entry.is_file():
+                if entry.name.endswith(".jsonl") and not entry.name.startswith(ignored) and entry.is_file():
                     at, size = entry.stat().st_mtime, entry.stat().st_size
                     files.append(_File(at, size, agent, entry.path, time.time() - at < _RUNNING_S))
     return sorted(files, reverse=True)
-
-
-def _pi_session_dirs() -> list[str]:
-    """Where pi has been told to keep all its sessions instead (its docs/settings.md)."""
-    settings = settings_in(pi_home() / "settings.json")
-    named = [os.environ.get("PI_CODING_AGENT_SESSION_DIR"), settings.get("sessionDir")]
-    folders = (Path(name).expanduser() for name in named if isinstance(name, str))
-    return [str(folder) for folder in folders if folder.is_absolute()]
 
 
 def _entries(folder: str | Path) -> list[os.DirEntry[str]]:

@@ -1,22 +1,21 @@
-"""Tells when a model's steps have become a loop, or so many that the caller should be asked. No I/O."""
+"""Detects when a model's tool calls have become a loop, or so many that the caller should be asked."""
 
 import json
 import re
 from collections import Counter
 
+from gateway.language.en.agents import GO_ON
+
 # Far more than a question or an ordinary change takes.
 MAX_STEPS = 200
-# A step is a loop's when it comes back this often with nothing new in between.
+# A step that comes back this often, with nothing new in between, is a loop.
 _MAX_REPEATS = 4
-# These differ between two runs of a command that show the same.
+# Durations and clock times differ between two runs of a command whose output is otherwise the same.
 _TIMES = re.compile(r"(?<![\d.])[\d.]+ ?(?:ms|s|secs?|seconds)\b|\d\d:\d\d:\d\d(?:\.\d+)?")
-
-# It has none of the words that a caller would answer with, which could be taken for its echo.
-GO_ON = "That was a lot of steps, so I have paused the work. Shall I keep at it?"
 
 
 def in_answer_to(last_reply: str, words: str) -> str:
-    """The caller's words as the model needs them: the question was ours, so its context does not hold it."""
+    """Puts `GO_ON` before the caller's answer to it. We asked it, so the model's context lacks it."""
     if GO_ON not in last_reply:
         return words
     return f'[After your last step the caller was told: "{GO_ON}" Go on only when they agree.]\n{words}'

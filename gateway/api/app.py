@@ -27,12 +27,8 @@ class Version(BaseModel):
 
 def create_app(*routers: APIRouter) -> FastAPI:
     refusal = {"model": Problem, "description": "Refused, or failed."}
-    app = FastAPI(
-        title="Orderwire",
-        version=version("orderwire"),
-        openapi_url=None,
-        responses={"4XX": refusal, "5XX": refusal},
-    )
+    responses: dict[int | str, dict[str, object]] = {"4XX": refusal, "5XX": refusal}
+    app = FastAPI(title="Orderwire", version=version("orderwire"), openapi_url=None, responses=responses)
     for router in routers:
         app.include_router(router)
 

@@ -11,10 +11,10 @@ from gateway.api.chats import find_chat
 from gateway.api.credentials import Device
 from gateway.api.guard import Sender
 from gateway.api.shapes import Ok
-from gateway.call.switchboard import SHUTTING_DOWN, Switchboard
+from gateway.call.switchboard import Switchboard
 from gateway.chats.chat import Chat
-from gateway.chats.chats import Chats
-from gateway.chats.projects import NO_PROJECTS
+from gateway.chats.chats import NO_PROJECTS, Chats
+from gateway.language.en.calls import SHUTTING_DOWN
 from gateway.language.errors import SpokenError
 from gateway.sip.service import SipService, SipStatus
 from signaling.line import Line

@@ -9,9 +9,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, ValidationError
 
-from gateway.agents.agent import AgentKind
+from gateway.agents.registry import KINDS
 from gateway.agents.sessions import Sessions
 from gateway.api.events import stream
+from gateway.api.patchbay import settings_changes
 from gateway.api.shapes import ChatDetail, ChatShape, Ok, TurnShape
 from gateway.chats.approvals import Decision
 from gateway.chats.chat import Chat
@@ -57,6 +58,20 @@ class Press(BaseModel):
     key: Literal["*", "#", "1", "2"]
 
 
+class SessionShape(BaseModel):
+    id: str
+    agent: str = Field(json_schema_extra={"enum": list(KINDS)})
+    project: str
+    project_dir: str
+    title: str
+    modified_at: float
+    running: bool
+
+
+class SessionList(BaseModel):
+    sessions: list[SessionShape]
+
+
 class _Events(StreamingResponse):
     media_type = "text/event-stream"
 
@@ -65,15 +80,6 @@ def find_chat(chats: Chats, chat_id: str) -> Chat:
     if chat := chats.get(chat_id):
         return chat
     raise HTTPException(404, "There is no such chat. GET /api/chats lists them.")
-
-
-async def describe(chats: Chats, chat: Chat, sessions: Sessions) -> ChatDetail:
-    abilities = await asyncio.to_thread(notes.abilities, chat.folder)
-    behind = bool(await chats.moved_on(chat, sessions))
-    command = chats.agency.new(chat.row).terminal_command()
-    return ChatDetail(
-        **vars(ChatShape.of(chat.row, abilities, chat)), terminal_command=command, behind=behind
-    )
 
 
 def _check_notes(project: Path, now: ChatSettings, wanted: ChatSettings) -> None:
@@ -95,20 +101,6 @@ def _check_notes(project: Path, now: ChatSettings, wanted: ChatSettings) -> None
         raise HTTPException(409, why_not)
 
 
-class SessionShape(BaseModel):
-    id: str
-    agent: AgentKind
-    project: str
-    project_dir: str
-    title: str
-    modified_at: float
-    running: bool
-
-
-class SessionList(BaseModel):
-    sessions: list[SessionShape]
-
-
 def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
@@ -116,6 +108,12 @@ def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> AP
         return find_chat(chats, chat_id)
 
     ChatInPath = Annotated[Chat, Depends(chat_in_path)]
+
+    async def describe(chat: Chat) -> ChatDetail:
+        abilities = await asyncio.to_thread(notes.abilities, chat.folder)
+        behind = bool(await chats.moved_on(chat, sessions))
+        shape = ChatShape.of(chat.row, abilities, chat)
+        return ChatDetail(**vars(shape), terminal_command=chat.runner.terminal_command(), behind=behind)
 
     @routes.get("/projects")
     def list_projects() -> Projects:
@@ -125,8 +123,8 @@ def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> AP
     async def list_models(chat: str = "") -> Models:
         """Those that the chat's agent knows. Without `chat`, the most recent one's."""
         asked = find_chat(chats, chat) if chat else chats.most_recent()
-        models = await asked.agent.models() if asked and await asked.warm() else []
-        return Models(aliases=dict(chats.agency.aliases), models=models)
+        models = await asked.agent.models() if asked and await asked.runner.warm() else []
+        return Models(aliases=dict(chats.model_aliases), models=models)
 
     @routes.get("/chats")
     async def list_chats() -> ChatList:
@@ -141,11 +139,11 @@ def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> AP
         """The project's default chat, made if need be."""
         if not (chat := chats.for_project(new.project_dir)):
             raise HTTPException(404, "There is no such project. GET /api/projects lists them.")
-        return await describe(chats, chat, sessions)
+        return await describe(chat)
 
     @routes.get("/chats/{chat_id}")
     async def get_chat(chat: ChatInPath) -> ChatDetail:
-        return await describe(chats, chat, sessions)
+        return await describe(chat)
 
     @routes.delete("/chats/{chat_id}")
     async def delete_chat(chat: ChatInPath) -> Ok:
@@ -156,24 +154,24 @@ def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> AP
     async def reset_chat(chat: ChatInPath) -> ChatDetail:
         """Clears the agent's context. The turns stay."""
         chat.reset()
-        return await describe(chats, chat, sessions)
+        return await describe(chat)
 
     @routes.post("/chats/{chat_id}/catch-up")
     async def catch_up(chat: ChatInPath) -> ChatDetail:
         if newer := await chats.moved_on(chat, sessions):
             chat.reset(Origin.of(newer))
-        return await describe(chats, chat, sessions)
+        return await describe(chat)
 
     @routes.patch("/chats/{chat_id}/settings")
     async def change_settings(chat: ChatInPath, changes: Annotated[dict[str, Any], Body()]) -> ChatDetail:
         """Takes any fields of ChatSettings. Null restores a default."""
         try:
-            wanted = chat.settings.changed(changes)
+            wanted = chat.settings.changed(changes := settings_changes(changes))
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from error
         await asyncio.to_thread(_check_notes, chat.folder, chat.settings, wanted)
         chat.configure(changes)
-        return await describe(chats, chat, sessions)
+        return await describe(chat)
 
     @routes.post("/chats/{chat_id}/cancel")
     async def cancel_turn(chat: ChatInPath) -> Ok:
@@ -184,7 +182,7 @@ def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> AP
 
     @routes.post("/chats/{chat_id}/approvals/{approval_id}")
     async def decide(chat: ChatInPath, approval_id: str, decided: Decided) -> Ok:
-        if why_not := chat.consent.decide(approval_id, decided.decision, "page"):
+        if why_not := chat.approvals.decide(approval_id, decided.decision, "page"):
             raise HTTPException(409, why_not)
         return Ok()
 
@@ -192,7 +190,7 @@ def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> AP
     async def press_key(chat: ChatInPath, press: Press) -> Ok:
         if not chat.calls:
             raise HTTPException(409, "There is no call on this chat.")
-        chat.announce(KeyPressed(press.key))
+        chats.bus.publish(KeyPressed(chat.id, press.key))
         return Ok()
 
     @routes.get("/chats/{chat_id}/turns")
@@ -234,6 +232,6 @@ def chat_routes(chats: Chats, sessions: Sessions, stopping: asyncio.Event) -> AP
             chat = chats.resume(session)
         except SpokenError as error:
             raise HTTPException(409, f"{error.sentence} {error.detail}") from error
-        return await describe(chats, chat, sessions)
+        return await describe(chat)
 
     return routes

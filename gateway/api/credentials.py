@@ -57,9 +57,6 @@ class PairingCodes:
             return False
         return True
 
-    def withdraw(self, device_id: str) -> None:
-        withdraw_codes(self._folder.parent, device_id)
-
     def _file(self, code: str) -> Path:
         """Any kind of dash or space may separate the groups, since a phone's keyboard changes them."""
         plain = re.sub(r"[^0-9A-Z]", "", code.upper()).translate(_LOOKALIKES)
@@ -70,14 +67,6 @@ class PairingCodes:
             with contextlib.suppress(FileNotFoundError):
                 if time.time() - file.stat().st_mtime > CODE_LIFETIME_S:
                     file.unlink()
-
-
-def withdraw_codes(state_dir: Path, device_id: str) -> None:
-    """Deletes the codes that a device has made. It needs no token, so that a command can do it too."""
-    for file in (state_dir / _CODES_FOLDER).glob("*"):
-        with contextlib.suppress(FileNotFoundError):
-            if file.read_text() == device_id:
-                file.unlink()
 
 
 def pairing_link(public_url: str, code: str) -> str:
@@ -104,7 +93,7 @@ class DeviceFiles:
     """
 
     def __init__(self, state_dir: Path) -> None:
-        self._folder = state_dir / "devices"
+        self._folder, self._codes_folder = state_dir / "devices", state_dir / _CODES_FOLDER
 
     def read(self) -> list[Device]:
         devices = []
@@ -126,6 +115,11 @@ class DeviceFiles:
             os.utime(self._file(device))
 
     def delete(self, device: Device) -> None:
+        """Deletes the pairing codes that the device has made, then its own file."""
+        for file in self._codes_folder.glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                if file.read_text() == device.id:
+                    file.unlink()
         self._file(device).unlink(missing_ok=True)
 
     def _file(self, device: Device) -> Path:

@@ -127,9 +127,8 @@ def device_routes(
     async def redeem_code(given: Code, name: _Name) -> Token:
         """Trades a code for a token of the device's own. It needs no token itself."""
         if not codes.redeem(given.code):
-            raise HTTPException(
-                403, "That code is wrong, used or expired. Run `orderwire phone` for a new one."
-            )
+            detail = "That code is wrong, used or expired. Run `orderwire phone` for a new one."
+            raise HTTPException(403, detail)
         return await sign_in(name)
 
     @routes.post("/api/devices")
@@ -152,7 +151,6 @@ def device_routes(
         if not device:
             raise HTTPException(404, "There is no such device. `orderwire devices` lists them.")
         try:
-            codes.withdraw(device.id)
             devices.remove(device)
         except OSError as error:
             raise HTTPException(500, f"The device could not be signed out: {error.strerror}.") from error

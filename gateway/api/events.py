@@ -8,44 +8,30 @@ from typing import Any
 
 from gateway.agents.agent import Text, ToolUsed
 from gateway.api.shapes import TurnShape
+from gateway.chats import events
 from gateway.chats.chat import Chat
-from gateway.chats.events import (
-    CallState,
-    Changed,
-    ChatEvent,
-    Deleted,
-    News,
-    Removed,
-    Reset,
-    Speaking,
-    Updated,
-)
-from gateway.chats.store import Turn
 
 _UNSENT_EVENTS = 10_000
 
 
 async def stream(chat: Chat, stopping: asyncio.Event) -> AsyncIterator[str]:
-    """It ends if the client falls too far behind, which then reads the turns afresh."""
+    """Streams the open turns, then each event. A client that falls behind is cut off, and reads afresh."""
     unsent: asyncio.Queue[dict[str, Any]] = asyncio.Queue(_UNSENT_EVENTS)
     over = False
 
-    def send(record: dict[str, Any] | None) -> None:
+    def send(event: events.ChatEvent) -> None:
         nonlocal over
         if unsent.full():
             over = True
-        elif record and not over:
+        elif not over and (record := _record(event)):
             unsent.put_nowait(record)
             over = record["type"] == "deleted"
 
-    with (
-        chat.listening(lambda turn, event: send(_of_turn(turn, event))),
-        chat.watching(lambda _, news: send(_of_chat(news))),
-    ):
+    with chat.bus.subscribe(send, chat.id):
         for turn in chat.queue:
-            send(_of_turn(turn, Changed()))
+            send(events.TurnChanged(chat.id, turn))
         if chat.calls and chat.call_state:
-            send(_of_chat(chat.call_state))
+            send(chat.call_state)
         yield ": open\n\n"
         while not (unsent.empty() and (over or stopping.is_set())):
             try:
@@ -58,13 +44,22 @@ async def stream(chat: Chat, stopping: asyncio.Event) -> AsyncIterator[str]:
             yield "".join(f"data: {json.dumps(record)}\n\n" for record in records)
 
 
-def _of_turn(turn: Turn, event: ChatEvent) -> dict[str, Any] | None:
-    if isinstance(event, Changed):
-        return {"type": "turn", "id": str(turn.id), "turn": TurnShape.of(turn).model_dump(mode="json")}
-    kind = {Text: "text", ToolUsed: "tool", Removed: "removed", Speaking: "speaking"}.get(type(event))
-    return {"type": kind, "id": str(turn.id), **asdict(event)} if kind else None
-
-
-def _of_chat(news: News) -> dict[str, Any] | None:
-    kind = {Updated: "chat", Reset: "chat", Deleted: "deleted", CallState: "call"}.get(type(news))
-    return {"type": kind, **asdict(news)} if kind else None
+def _record(event: events.ChatEvent) -> dict[str, Any] | None:
+    """None for an event that is not public."""
+    match event:
+        case events.TurnChanged(turn=turn):
+            return {"type": "turn", "id": str(turn.id), "turn": TurnShape.of(turn).model_dump(mode="json")}
+        case events.TurnRemoved(turn=turn):
+            return {"type": "removed", "id": str(turn.id)}
+        case events.AgentOutput(turn=turn, output=Text() | ToolUsed() as output):
+            kind = "text" if isinstance(output, Text) else "tool"
+            return {"type": kind, "id": str(turn.id), **asdict(output)}
+        case events.Speaking(_, turn, start, end):
+            return {"type": "speaking", "id": str(turn.id), "start": start, "end": end}
+        case events.CallState(_, call, state, reason, moved_to):
+            return {"type": "call", "call": call, "state": state, "reason": reason, "chat": moved_to}
+        case events.ChatUpdated() | events.ChatReset():
+            return {"type": "chat"}
+        case events.ChatDeleted():
+            return {"type": "deleted"}
+    return None

@@ -159,7 +159,7 @@ class Guard:
             return
         # A WebSocket ends with its call. A device that signs itself out must still get the answer.
         if device and scope["type"] == "http" and scope["method"] != "DELETE":
-            await self._serve_while_signed_in(device, scope, receive_within_limit, send_with_headers)
+            await self._serve_device(device, scope, receive_within_limit, send_with_headers)
         else:
             await self._app(scope, receive_within_limit, send_with_headers)
 
@@ -179,9 +179,7 @@ class Guard:
         _check_size(scope, int(headers.get("content-length", 0)))
         return device
 
-    async def _serve_while_signed_in(
-        self, device: Device, scope: Scope, receive: Receive, send: Send
-    ) -> None:
+    async def _serve_device(self, device: Device, scope: Scope, receive: Receive, send: Send) -> None:
         """Once the device is signed out, no more of its upload is taken, and no more is sent to it.
 
         The route is not cancelled, since that could leave a change half made.

@@ -71,8 +71,14 @@ class HttpsProxy:
         self._server: asyncio.Server | None = None
         self._connections: set[asyncio.StreamWriter] = set()
 
-    async def listen(self, context: ssl.SSLContext, addresses: list[str], port: int) -> None:
-        self.stop_listening()
+    async def apply(self, settings: PhoneSettings) -> None:
+        """Listens afresh, or not at all if there is no certificate. Open connections go on."""
+        cert, addresses, port = settings.voice_tls_cert, settings.voice_media_address, settings.public_port
+        context = await asyncio.to_thread(tls_context, cert, settings.voice_tls_key) if cert else None
+        if self._server:
+            self._server.close()
+        if not context:
+            return
         try:
             self._server = await asyncio.start_server(
                 self._forward, addresses, port, ssl=context, ssl_handshake_timeout=_HANDSHAKE_LIMIT_S
@@ -83,12 +89,9 @@ class HttpsProxy:
                 "Give VOICE_PUBLIC_URL a free port above 1023, such as :8443."
             ) from error
 
-    def stop_listening(self) -> None:
+    def close(self) -> None:
         if self._server:
             self._server.close()
-
-    def close(self) -> None:
-        self.stop_listening()
         for connection in self._connections:
             connection.close()
 
@@ -123,24 +126,17 @@ class RemoteAccess:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         with contextlib.closing(self._https):
-            await self._apply(self.settings)
+            await self._https.apply(self.settings)
             yield
 
     async def reload(self) -> None:
         """Applies the settings as they are now. On a StartError, the earlier ones stay in effect."""
         settings = await asyncio.to_thread(load_settings)
         try:
-            await self._apply(settings)
+            await self._https.apply(settings)
         except Exception:
-            await self._apply(self.settings)
+            await self._https.apply(self.settings)
             raise
-
-    async def _apply(self, settings: PhoneSettings) -> None:
-        if settings.voice_tls_cert:
-            context = await asyncio.to_thread(tls_context, settings.voice_tls_cert, settings.voice_tls_key)
-            await self._https.listen(context, settings.voice_media_address, settings.public_port)
-        else:
-            self._https.stop_listening()
         self.settings, self.network = settings, media_network(settings, self._http_address)
 
 

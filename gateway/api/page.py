@@ -7,11 +7,11 @@ only for `/`, so it never mixes the files of two releases.
 import gzip
 import hashlib
 import json
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from gateway.base.bundled import WEB
+from gateway.base.folders import WEB
 
 _TYPES = {
     ".html": "text/html",
@@ -24,19 +24,16 @@ _TYPES = {
 _FOR_EVER = "max-age=31536000, immutable"
 
 
-def _read(folder: Path) -> tuple[str, dict[str, bytes]]:
+def _read() -> tuple[str, dict[str, bytes]]:
     """The version, and the files with it filled in."""
-    paths = sorted(path for path in folder.rglob("*") if path.suffix in _TYPES)
-    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    paths = sorted(path for path in WEB.rglob("*") if path.suffix in _TYPES)
+    files = {path.relative_to(WEB).as_posix(): path.read_bytes() for path in paths}
     version = hashlib.sha256(repr(files).encode()).hexdigest()[:12]
     assets = [f"/web/{version}/{name}" for name in files if name.endswith((".js", ".css", ".svg"))]
     assets.remove(f"/web/{version}/worker.js")
     # Without these, each level of imports would cost a round trip.
-    preloads = "".join(
-        f'<link rel="modulepreload" href="{url}" />'
-        for url in assets
-        if url.endswith(".js") and not url.endswith("worklet.js")
-    )
+    modules = (url for url in assets if url.endswith(".js") and not url.endswith("worklet.js"))
+    preloads = "".join(f'<link rel="modulepreload" href="{url}" />' for url in modules)
     values = {"{version}": version, "<!-- {modules} -->": preloads, '["{assets}"]': json.dumps(assets)}
     for name in ("index.html", "worker.js"):
         for placeholder, value in values.items():
@@ -44,9 +41,9 @@ def _read(folder: Path) -> tuple[str, dict[str, bytes]]:
     return version, files
 
 
-def page_routes(folder: Path = WEB) -> APIRouter:
+def page_routes() -> APIRouter:
     routes = APIRouter(include_in_schema=False)
-    version, files = _read(folder)
+    version, files = _read()
     compressed = {name: gzip.compress(content, mtime=0) for name, content in files.items()}
 
     def send(request: Request, name: str, cache_control: str = "no-cache") -> Response:

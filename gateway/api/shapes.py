@@ -1,17 +1,15 @@
 """The JSON of chats and turns. OpenAPI is made from these."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field, PlainSerializer
+from pydantic import BaseModel, Field
 
 from gateway.agents.agent import ToolUsed
+from gateway.api.patchbay import ChatSettings, TurnId
 from gateway.chats.chat import Chat
-from gateway.chats.settings import ChatSettings
-from gateway.chats.store import Approval, ChatRow, State, Turn
+from gateway.chats.store import ChatRow
+from gateway.chats.turn import Approval, State, Turn
 from gateway.workspace.notes import Abilities
-
-# Patchbay Voice's app reads a turn's id as a string.
-TurnId = Annotated[int, PlainSerializer(str, return_type=str)]
 
 
 class Problem(BaseModel):
@@ -63,10 +61,10 @@ class ChatShape(BaseModel):
             origin_id=row.origin.id if row.origin else None,
             title=row.origin.title if row.origin else row.name,
             context_from=row.context_from,
-            activity="approval" if chat and chat.consent.pending else "working" if queue else "idle",
+            activity="approval" if chat and chat.approvals.pending else "working" if queue else "idle",
             waiting=sum(turn.state is not State.RUNNING for turn in queue),
             on_call=bool(chat and chat.calls),
-            settings=ChatSettings.stored(row.settings),
+            settings=ChatSettings.of(row.settings),
         )
 
 

@@ -12,17 +12,18 @@ from starlette.datastructures import FormData
 from starlette.requests import ClientDisconnect
 
 from gateway.api.chats import find_chat
-from gateway.api.shapes import Problem, TurnId
+from gateway.api.patchbay import Provider, TurnId, engine_of, provider_of, settings_changes
+from gateway.api.shapes import Problem
 from gateway.audio.files import TooLong
 from gateway.chats.chats import Chats
 from gateway.chats.settings import ChatSettings
-from gateway.chats.store import State, Turn
-from gateway.language.en import api as sentences
+from gateway.chats.turn import State, Turn
+from gateway.language.en import push_to_talk as sentences
 from gateway.language.errors import SpokenError
 from gateway.push_to_talk.audio_cache import AudioCache
 from gateway.push_to_talk.rendered_reply import Grouping, RenderedReply
 from gateway.push_to_talk.service import PushToTalk, Stopping
-from gateway.tts.choice import FASTEST, SLOWEST, VOICE_NAME, Provider, VoiceChoice
+from gateway.tts.engine import FASTEST, SLOWEST, VOICE_NAME, VoiceChoice
 from gateway.tts.fallback import FallbackTts
 
 _MAX_FIELDS = 64
@@ -35,6 +36,7 @@ _REFUSALS = {
     503: "The gateway is shutting down",
 }
 
+_MP3 = "audio/mpeg"
 # RFC 9110, 14.2: a server may ignore any other kind of range, and send the whole.
 _ONE_RANGE = re.compile(r"bytes=(?:(\d{1,18})-(\d{0,18})|-(\d{1,18}))", re.ASCII | re.IGNORECASE)
 
@@ -95,14 +97,12 @@ class TalkForm(BaseModel):
 
     @property
     def overrides(self) -> dict[str, Any]:
-        return self.model_dump(include=set(ChatSettings.model_fields), exclude_none=True)
+        return settings_changes(self.model_dump(include=set(ChatSettings.model_fields), exclude_none=True))
 
 
 # The route reads the form itself, since FastAPI would report a full disk as a malformed body.
-_FORM = {
-    "required": True,
-    "content": {kind: {"schema": TalkForm.model_json_schema()} for kind in _FORM_TYPES},
-}
+_FORM_SCHEMA = {"schema": TalkForm.model_json_schema()}
+_FORM = {"required": True, "content": dict.fromkeys(_FORM_TYPES, _FORM_SCHEMA)}
 
 
 class TalkReply(BaseModel):
@@ -202,10 +202,6 @@ def _reply(turn: Turn, rendered: RenderedReply | None) -> TalkReply:
     )
 
 
-class _Audio(Response):
-    media_type = "audio/mpeg"
-
-
 def _audio_urls(rendered: RenderedReply) -> list[str]:
     return [f"/audio/{chunk.name}" for chunk in rendered.chunks]
 
@@ -219,27 +215,25 @@ def audio_routes(cache: AudioCache) -> APIRouter:
         "/audio/{name}",
         response_class=Response,
         responses={
-            200: {"description": "The whole file.", "content": {_Audio.media_type: {}}},
-            206: {"description": "The range that was asked for.", "content": {_Audio.media_type: {}}},
+            200: {"description": "The whole file.", "content": {_MP3: {}}},
+            206: {"description": "The range that was asked for.", "content": {_MP3: {}}},
         },
     )
     async def get_audio(name: str, wanted: Annotated[str, Header(alias="Range")] = "") -> Response:
         """Waits for the synthesis."""
         chunk = await cache.fetch(name)
         if not chunk or chunk.data is None:
-            raise HTTPException(
-                404, "There is no such audio. A turn's audio lasts until the chat's next turn."
-            )
+            detail = "There is no such audio. A turn's audio lasts until the chat's next turn."
+            raise HTTPException(404, detail)
         size = len(chunk.data)
         headers = {"Accept-Ranges": "bytes", "X-Audio-Degraded": str(chunk.degraded).lower()}
         if (part := _byte_range(wanted, size)) is None:
-            return _Audio(chunk.data, headers=headers)
+            return Response(chunk.data, 200, headers, _MP3)
         if not part:
-            raise HTTPException(
-                416, "That range is past the audio's end.", {"Content-Range": f"bytes */{size}"}
-            )
+            whole = {"Content-Range": f"bytes */{size}"}
+            raise HTTPException(416, "That range is past the audio's end.", whole)
         headers["Content-Range"] = f"bytes {part[0]}-{part[-1]}/{size}"
-        return _Audio(chunk.data[part.start : part.stop], 206, headers)
+        return Response(chunk.data[part.start : part.stop], 206, headers, _MP3)
 
     return routes
 
@@ -277,19 +271,19 @@ class Preview(BaseModel):
     audio_degraded: bool
 
 
-def voice_routes(voices: FallbackTts, talk: PushToTalk) -> APIRouter:
+def voice_routes(tts: FallbackTts, talk: PushToTalk) -> APIRouter:
     routes = APIRouter(prefix="/api/voices")
 
     @routes.get("")
     async def list_voices() -> VoiceList:
-        listed = [ListedVoice(provider=provider, name=name) for provider, name in await voices.names()]
-        return VoiceList(voices=listed, google=bool(voices.google))
+        listed = [ListedVoice(provider=provider_of(engine), name=name) for engine, name in await tts.names()]
+        return VoiceList(voices=listed, google=any(voice.provider == "google" for voice in listed))
 
     @routes.post("/preview")
     async def preview_voice(wanted: PreviewRequest) -> Preview:
         """Waits for a local voice that has yet to be downloaded."""
-        choice = VoiceChoice(wanted.provider, wanted.name, wanted.rate)
-        await voices.piper.get(choice.piper_name, _VOICE_DOWNLOAD_S)
+        choice = VoiceChoice(engine_of(wanted.provider), wanted.name, wanted.rate)
+        await tts.prepare(choice, _VOICE_DOWNLOAD_S)
         with _as_http_errors():
             rendered = await talk.say(sentences.VOICE_SAMPLE, choice)
         return Preview(audio_url=_audio_urls(rendered)[0], audio_degraded=rendered.degraded)

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: echo cancellation, voice activity detection, playout, cues and audio files."""

@@ -11,7 +11,9 @@ def _notes(peak: float, length_ms: int, *pitches_hz: int) -> Pcm:
     return (peak * np.concatenate(notes)).astype(np.float32)
 
 
+# The caller's words were taken.
 TAKEN = _notes(0.04, 90, 587, 784)
+# The agent is still working.
 PULSE = _notes(0.04, 150, 587)
 # Before words that come after a long silence.
 CHIME = _notes(0.06, 140, 659, 784, 988)

@@ -8,6 +8,7 @@ from typing import IO, Any
 import av
 import numpy as np
 
+from gateway.language.en import push_to_talk as sentences
 from gateway.language.errors import SpokenError
 from signaling.line import RATE, Pcm
 from signaling.media.pcm import Resampler, silence, to_frame
@@ -18,18 +19,17 @@ _CONFINED = {
     "protocol_whitelist": "none",
 }
 # A recorder that is stopped can leave half a packet. More than a few could have held a word.
-_MOST_BAD_PACKETS = 3
-_DAMAGED = "That recording is damaged, or is not in a format that I know."
+_MAX_BAD_PACKETS = 3
 _MP3_BITS_PER_S = 48_000
 
 
 class TooLong(SpokenError):
     def __init__(self, limit_s: float) -> None:
-        super().__init__(f"That recording is longer than the limit of {limit_s / 60:g} minutes.")
+        super().__init__(sentences.too_long(limit_s))
 
 
 def length_s(file: IO[bytes], limit_s: float) -> float:
-    """Quick, since nothing is decoded. It adds up the packets: a browser writes no length in the header."""
+    """Adds up the packets' durations without decoding them. A browser writes no length in the header."""
     total_s = 0.0
     with _packets(file) as packets:
         for packet in packets:
@@ -47,7 +47,7 @@ def decode(file: IO[bytes], limit_s: float = 600) -> Pcm:
             try:
                 frames = packet.decode()
             except av.InvalidDataError:
-                if (bad_packets := bad_packets + 1) > _MOST_BAD_PACKETS:
+                if (bad_packets := bad_packets + 1) > _MAX_BAD_PACKETS:
                     raise
                 continue
             for frame in frames:
@@ -57,27 +57,27 @@ def decode(file: IO[bytes], limit_s: float = 600) -> Pcm:
                     raise TooLong(limit_s)
         parts.append(resample(None))
     if not samples:
-        raise SpokenError(_DAMAGED if bad_packets else "That recording is empty.")
+        raise SpokenError(sentences.DAMAGED if bad_packets else sentences.EMPTY)
     return np.concatenate(parts)
 
 
 @contextlib.contextmanager
 def _packets(file: IO[bytes]) -> "Iterator[Iterator[av.Packet[Any]]]":
     if not file.seek(0, io.SEEK_END):
-        raise SpokenError("That recording is empty.")
+        raise SpokenError(sentences.EMPTY)
     file.seek(0)
     try:
         with av.open(file, "r", container_options=_CONFINED, metadata_errors="replace") as container:
             if not container.streams.audio:
-                raise SpokenError("That file has no sound track.")
+                raise SpokenError(sentences.NO_SOUND_TRACK)
             yield container.demux(audio=0)
     # A wrong offset in the file comes back as the OSError of a seek.
     except (av.FFmpegError, ValueError, OSError) as error:
-        raise SpokenError(_DAMAGED, str(getattr(error, "strerror", error))) from error
+        raise SpokenError(sentences.DAMAGED, str(getattr(error, "strerror", error))) from error
 
 
 class Mp3:
-    """The one format that iOS and every browser play. It is encoded as it comes, to hold little memory."""
+    """Encodes audio as it comes, to save memory, in the one format that iOS and every browser play."""
 
     def __init__(self) -> None:
         self._file = io.BytesIO()

@@ -1,4 +1,4 @@
-"""The one voice on the line: a queue of phrases, played a frame at a time."""
+"""A call's outgoing audio: a queue of phrases, played a frame at a time, with cues mixed over it."""
 
 from collections import deque
 from collections.abc import Callable
@@ -15,8 +15,8 @@ _COMFORT_NOISE_RMS = 3e-4
 _FADE_OUT = np.linspace(1, 0, FRAME_SAMPLES, dtype=np.float32) ** 4
 # A stretch this long and this quiet is the gap between two clauses.
 _GAP_FRAMES, _GAP_PEAK = 6, 0.03
-# After that a phrase goes on where it paused, or a recurring noise could keep it from ever ending.
-_MOST_REWINDS = 2
+# After this many, a phrase resumes where it paused. Otherwise a recurring noise could keep it from ending.
+_MAX_REWINDS = 2
 
 
 @dataclass(eq=False)
@@ -37,9 +37,9 @@ class Playout(Generic[C]):
         self.queue: deque[C] = deque()
         self._on_began, self._on_ended = on_began, on_ended
         self.paused = False
-        # Plays beside the queue: a cue, or the fading end of a paused clip.
-        self._aside = silence(0)
-        self._aside_first = False
+        # Mixed over the queue: a cue, or the fading end of a paused clip. The queue may have to wait for it.
+        self._overlay = silence(0)
+        self._overlay_first = False
         self._random = np.random.default_rng(0)
 
     @property
@@ -56,27 +56,28 @@ class Playout(Generic[C]):
         """Falls silent within a frame, without a click."""
         if not self.paused and self.queue and (clip := self.queue[0]).played:
             last = clip.samples[clip.played : clip.played + FRAME_SAMPLES]
-            self._aside = last * _FADE_OUT[: len(last)]
+            self._overlay = last * _FADE_OUT[: len(last)]
         self.paused = True
 
     def play(self) -> None:
-        """Goes on from the start of the clause that was under way."""
+        """Resumes from the start of the clause that was under way."""
         if self.paused and self.queue:
             clip = self.queue[0]
-            if clip.played and clip.rewinds < _MOST_REWINDS:
+            if clip.played and clip.rewinds < _MAX_REWINDS:
                 clip.played, clip.rewinds = _clause_start(clip), clip.rewinds + 1
         self.paused = False
 
     def cue(self, sound: Pcm, before_words: bool = False) -> None:
-        self._aside, self._aside_first = sound, before_words
+        self._overlay, self._overlay_first = sound, before_words
 
     def pull(self) -> Pcm:
         frame = self._random.standard_normal(FRAME_SAMPLES, np.float32) * np.float32(_COMFORT_NOISE_RMS)
-        aside, self._aside = self._aside[:FRAME_SAMPLES], self._aside[FRAME_SAMPLES:]
-        frame[: len(aside)] += aside
+        overlay, self._overlay = self._overlay[:FRAME_SAMPLES], self._overlay[FRAME_SAMPLES:]
+        frame[: len(overlay)] += overlay
         filled = 0
-        self._aside_first &= bool(len(aside))
-        while self.queue and not (self.paused or self._aside_first) and filled < FRAME_SAMPLES:
+        if not len(overlay):
+            self._overlay_first = False
+        while self.queue and not (self.paused or self._overlay_first) and filled < FRAME_SAMPLES:
             clip = self.queue[0]
             part = clip.samples[clip.played : clip.played + FRAME_SAMPLES - filled]
             if not clip.complete and len(part) < FRAME_SAMPLES - filled:

@@ -1,6 +1,7 @@
 """Settings: environment variables, over the same names in the user's config file."""
 
 import difflib
+import json
 import os
 import re
 import tomllib
@@ -27,7 +28,7 @@ from gateway.base.errors import StartError
 from signaling.sip.flow import Address, transport_of
 from signaling.sip.messages import uri_in
 
-PIPER_NAME = r"[a-z]+_[A-Z]+-\w+-\w+"
+PIPER_NAME = r"[a-z]+_[A-Z]+-[A-Za-z0-9_]+-[a-z_]+"
 GOOGLE_NAME = r"[a-z]{2,3}-[A-Za-z0-9]{2,3}(-[A-Za-z0-9]+)+"
 PHONE_NUMBER = r"\+?[0-9]{2,20}"
 _HOST_AND_PORT = r"([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:[1-9]\d{0,4})?"
@@ -217,9 +218,9 @@ class SipSettings(BaseModel):
 
 def _folders(value: Any) -> Any:
     listed = value.split(os.pathsep) if isinstance(value, str) else value
-    return (
-        [Path(str(folder)).expanduser() for folder in listed if folder] if isinstance(listed, list) else value
-    )
+    if not isinstance(listed, list):
+        return value
+    return [Path(str(folder)).expanduser() for folder in listed if folder]
 
 
 class Settings(PhoneSettings, SipSettings):
@@ -234,7 +235,8 @@ class Settings(PhoneSettings, SipSettings):
     voice_max_calls: int = Field(default_factory=lambda: 2 * (os.cpu_count() or 1), ge=1)
     voice_patience: float = Field(default=1, ge=0.5, le=5)
     voice_name: str | None = Field(default=None, pattern=r"^[^\W\d_][\w.' -]{2,}$")
-    voice_piper_voice: str = Field(default="en_US-john-medium", pattern=f"^{PIPER_NAME}$")
+    # Wider than PIPER_NAME, which the API publishes, since one of Piper's names is not ASCII.
+    voice_piper_voice: str = Field(default="en_US-john-medium", pattern=r"^[a-z]+_[A-Z]+-\w+-\w+$")
     voice_log_level: Annotated[
         Literal["debug", "info", "warning"], BeforeValidator(lambda v: str(v).lower())
     ] = "info"
@@ -292,9 +294,8 @@ def load_settings() -> Settings:
         advice = _ADVICE.get(name, fault["msg"].removeprefix("Value error, "))
         field = Settings.model_fields.get(name.lower())
         # Secrets have repr=False, and are never shown.
-        value = (
-            f"{fault['input']} is not valid. " if field and field.repr and fault["input"] is not None else ""
-        )
+        may_show = field and field.repr and fault["input"] is not None
+        value = f"{fault['input']} is not valid. " if may_show else ""
         raise StartError(f"{name}: {value}{advice}.".removeprefix(": ")) from None
 
 
@@ -305,3 +306,8 @@ def _read(file: Path) -> dict[str, Any]:
         return {}
     except (OSError, ValueError) as error:
         raise StartError(f"{file} could not be read as TOML in UTF-8: {error}.") from None
+
+
+def toml_value(value: str | float) -> str:
+    """JSON's strings and numbers are valid TOML, except that TOML also escapes DEL."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

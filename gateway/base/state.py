@@ -20,7 +20,7 @@ def claim(folder: Path) -> Iterator[None]:
     lock = FileLock(folder / "lock", timeout=0)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock.acquire()
+        held = lock.acquire()
         # The folder may be an older one that others can read. SQLite's side files copy this mode.
         with contextlib.suppress(FileExistsError):
             (folder / "orderwire.db").touch(mode=0o600, exist_ok=False)
@@ -35,10 +35,8 @@ def claim(folder: Path) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise StartError(f"VOICE_STATE_DIR: cannot use {folder}: {error.strerror}.") from error
-    try:
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 def is_claimed(folder: Path) -> bool:

@@ -2,12 +2,10 @@
 
 import asyncio
 import itertools
-import math
 import queue
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
@@ -22,31 +20,23 @@ class WorkerThreads:
     """A thread pool that runs the job with the earliest deadline first."""
 
     def __init__(self, name: str, count: int) -> None:
-        self._jobs: queue.PriorityQueue[tuple[float, int, Callable[[], Any] | None, Future[Any]]]
-        self._jobs = queue.PriorityQueue()
+        self._jobs = queue.PriorityQueue[tuple[float, int, Callable[[], Any], Future[Any]]]()
         self._sequence = itertools.count()
-        self._threads = [threading.Thread(target=self._work, name=name, daemon=True) for _ in range(count)]
-        for thread in self._threads:
-            thread.start()
+        self._pool = ThreadPoolExecutor(count, name)
 
     async def run(self, job: Callable[[], T], slack_s: float = 0) -> T:
         result: Future[T] = Future()
         self._jobs.put((time.monotonic() + slack_s, next(self._sequence), job, result))
+        self._pool.submit(self._run_most_urgent)
         return await asyncio.wrap_future(result)
 
     def close(self) -> None:
-        for _ in self._threads:
-            self._jobs.put((math.inf, next(self._sequence), None, Future()))
-        for thread in self._threads:
-            thread.join()
+        self._pool.shutdown()
 
-    def _work(self) -> None:
-        while True:
-            _, _, job, result = self._jobs.get()
-            if job is None:
-                return
-            if result.set_running_or_notify_cancel():
-                try:
-                    result.set_result(job())
-                except Exception as error:
-                    result.set_exception(error)
+    def _run_most_urgent(self) -> None:
+        _, _, job, result = self._jobs.get()
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(job())
+            except Exception as error:
+                result.set_exception(error)

@@ -1,236 +1,222 @@
-"""Carries out the caller's commands. None of them needs a model."""
+"""Carries out the caller's commands, and the floor's cues. None of them needs a model."""
 
-from collections.abc import Callable, Coroutine
-from typing import Any, Protocol
+import time
+from typing import TYPE_CHECKING
 
 from gateway.audio import cues
-from gateway.call import reports
-from gateway.call.approval_prompt import DECISIONS, ApprovalPrompt
-from gateway.call.chat_switcher import ChatSwitcher
-from gateway.call.note_taker import STILL_NOTING
-from gateway.call.output import SpeechOutput
-from gateway.call.services import CallServices
-from gateway.chats.callbacks import request_call_back
+from gateway.chats.approvals import Decision
 from gateway.chats.chat import Chat
 from gateway.chats.events import EndReason
-from gateway.chats.store import State
 from gateway.floor.actions import Cue, RunCommand
-from gateway.floor.name import HOLD_NAME
-from gateway.language.en.grammar import Command
-from gateway.tts.choice import FASTEST
+from gateway.language.en import calls as sentences
+from gateway.language.en.agents import progress
+from gateway.language.en.grammar import HOLD_NAME
+from gateway.tts.engine import FASTEST
+from gateway.tts.text import say_name
+
+if TYPE_CHECKING:
+    from gateway.call.call import Call
 
 _RATE_STEP, _SLOWEST_BY_VOICE = 1.15, 0.5
 _VOLUME_STEP, _QUIETEST, _LOUDEST = 2, 0.125, 4
 # "Say that again" in mid-reply goes back about a sentence.
 _REPEATED_MS = 3000
-_WORK_GOES_ON = "The work goes on. To end it, say cancel that."
-_NOT_YES = "A yes is not enough. Press 1, or say the word that is spelled: ay, pee, pee, are, oh, vee, ee."
-
-
-class Controls(Protocol):
-    """What the operator can do to its call."""
-
-    def end(self, goodbye: str, reason: EndReason) -> None: ...
-    def move(self, chat: Chat) -> None: ...
-    def later(self, work: Coroutine[Any, Any, None]) -> None: ...
 
 
 class CommandHandler:
-    def __init__(
-        self,
-        call: Controls,
-        office: CallServices,
-        mouth: SpeechOutput,
-        directory: ChatSwitcher,
-        approver: ApprovalPrompt,
-    ) -> None:
-        self._call, self._office, self._mouth = call, office, mouth
-        self._directory, self._approver = directory, approver
-        self._name = office.manners.name or HOLD_NAME
-        self._say: Callable[[str], object] = mouth.say
-        # The chat that the call was on before this one.
-        self.previous: str | None = None
+    def __init__(self, call: "Call") -> None:
+        self._call, self._output, self._say = call, call.output, call.output.say
+        self._name = call.services.options.name or HOLD_NAME
 
-    def obey(self, action: RunCommand, by_key: bool) -> None:
-        command, about = action.order.command, action.order.about
-        chat, directory, later = self._mouth.chat, self._directory, self._call.later
-        match command:
-            case _ if command in DECISIONS:
-                self._approver.decide(action.order, by_key)
-            case Command.TOO_SOON:
-                self._say("Please hear it out first.")
-            case Command.UNCLEAR:
+    @property
+    def _chat(self) -> Chat:
+        return self._call.chats.focus
+
+    def run(self, command: RunCommand) -> None:
+        """Has a case for each name in the grammar."""
+        call, switcher, settings = self._call, self._call.switcher, self._chat.settings
+        about, over_reply = command.intent.about, command.over_reply
+        match command.intent.name:
+            case "approve" | "approve_edits" | "refuse" as decision:
+                self._decide(about, decision, command.by_key)
+            case "too_soon":
+                self._say(sentences.HEAR_IT_OUT)
+            case "unclear":
                 self._ask_again(about)
-            case Command.YES if about:
-                self._say(_NOT_YES)
-            case Command.YES | Command.NO:
-                directory.answer(command is Command.YES)
-            case Command.STOP:
-                self._stop(action.over_reply)
-            case Command.CANCEL if directory.asking and not action.took_back:
-                directory.drop_question()
-            case Command.CANCEL:
-                self._cancel(action.took_back)
-            case Command.REPEAT:
-                self._repeat(action.over_reply)
-            case Command.SLOWER | Command.FASTER:
-                self._change_rate(
-                    _RATE_STEP if command is Command.FASTER else 1 / _RATE_STEP, action.over_reply
-                )
-            case Command.SOUNDS_OFF | Command.SOUNDS_ON | Command.SOUNDS_QUIETER | Command.SOUNDS_LOUDER:
-                self._change_sounds(command, action.over_reply)
-            case Command.STATUS:
-                if action.over_reply and not chat.queue:
-                    # The reply that "are you done?" cut is the answer to it.
-                    self._mouth.go_on_with_reply()
-                self._say(reports.status(chat))
-            case Command.HOLD:
-                self._mouth.hold_replies(True)
-                self._say(f"Holding. Say {self._name} when you want me again.")
-            case Command.WAKE | Command.CALLED:
-                if command is Command.CALLED:
-                    self._mouth.say("I'm here.", repeatable=False)
-                self._mouth.hold_replies(False)
-            case Command.PROJECTS:
-                later(self._list_projects())
-            case Command.SWITCH:
-                directory.switch(about, action.said)
-            case Command.SWITCH_BACK if previous := self._office.chats.get(self.previous or ""):
-                self._call.move(previous)
-            case Command.SWITCH_BACK:
-                self._say("This call has been on no other project.")
-            case Command.START_OVER:
-                directory.ask("I will forget this conversation. Are you sure?", self._start_over)
-            case Command.HELP:
-                self._say(reports.HELP)
-            case Command.HANG_UP:
-                self.say_goodbye("hung_up")
-            case Command.PERHAPS_HANG_UP:
-                directory.ask(
-                    "Shall I hang up?", lambda: self.say_goodbye("hung_up"), lambda: self._ask_again("")
-                )
-            case Command.CALL_BACK:
-                self.promise_call_back()
-            case Command.SESSIONS:
-                later(directory.say_running())
-            case Command.SESSION_SAID:
-                later(directory.say_last_reply(about))
-            case Command.RESUME:
-                directory.resume(about, action.said)
-            case Command.CATCH_UP:
-                later(directory.catch_up(asked=True))
-            case Command.EDIT_MODE if chat.settings.edit_mode:
-                self._say("Edit mode is on already.")
-            case Command.EDIT_MODE:
-                self._say("Edit mode is turned on from the page or the command line, never by voice.")
-
-    def say_goodbye(self, reason: EndReason) -> None:
-        self._call.end("Goodbye. The work goes on." if self._mouth.chat.queue else "Goodbye.", reason)
+            case "repeated":
+                pass
+            case "yes" if about:
+                self._say(sentences.YES_IS_NOT_ENOUGH)
+            case "yes" | "no" as answer:
+                call.yes_no.answer(answer == "yes")
+            case "stop":
+                self._stop(over_reply)
+            case "cancel":
+                self._cancel(command.took_back)
+            case "repeat":
+                self._repeat(over_reply)
+            case "slower":
+                self._change_rate(1 / _RATE_STEP, over_reply)
+            case "faster":
+                self._change_rate(_RATE_STEP, over_reply)
+            case "sounds_off":
+                self._set_cue_volume(0, over_reply)
+            case "sounds_on":
+                self._set_cue_volume(settings.cue_volume or 1, over_reply)
+            case "sounds_quieter":
+                quieter = max(settings.cue_volume / _VOLUME_STEP, _QUIETEST) if settings.cue_volume else 0
+                self._set_cue_volume(quieter, over_reply)
+            case "sounds_louder":
+                self._set_cue_volume(min(settings.cue_volume * _VOLUME_STEP, _LOUDEST) or 1, over_reply)
+            case "status":
+                self._say_status(over_reply)
+            case "hold":
+                self._output.hold(True)
+                self._say(sentences.HOLDING.format(name=self._name))
+            case "wake":
+                self._output.hold(False)
+            case "called":
+                self._say(sentences.HERE, repeatable=False)
+                self._output.hold(False)
+            case "projects":
+                call.later(switcher.say_projects())
+            case "switch" if command.request:
+                switcher.switch(about, command.request)
+            case "switch_back":
+                switcher.switch_back()
+            case "sessions":
+                call.later(switcher.say_running())
+            case "session_said":
+                call.later(switcher.say_last_reply(about))
+            case "resume" if command.request:
+                switcher.resume(about, command.request)
+            case "catch_up":
+                call.later(switcher.catch_up(asked=True))
+            case "start_over":
+                call.yes_no.ask(sentences.SHALL_I_START_OVER, self._start_over)
+            case "help":
+                self._say(sentences.HELP)
+            case "hang_up":
+                self.say_goodbye()
+            case "perhaps_hang_up":
+                call.yes_no.ask(sentences.SHALL_I_HANG_UP, self.say_goodbye, self._ask_again)
+            case "call_back":
+                call.submitter.promise_call_back()
+            case "edit_mode" if settings.edit_mode:
+                self._say(sentences.EDIT_MODE_ALREADY)
+            case "edit_mode":
+                self._say(sentences.EDIT_MODE_NOT_BY_VOICE)
+            case name:
+                raise LookupError(f"The command {name} has no handler.")
 
     def cue(self, cue: Cue) -> None:
-        if cue.kind == "still_there" and (self._mouth.holding or self._office.manners.name):
-            self._say(f"I'll hang up in half a minute, unless you say {self._name}.")
-        elif cue.kind == "still_there":
-            self._directory.ask(
-                "I'll hang up in half a minute. Are you still there?", lambda: None, lambda: None
-            )
-        elif cue.kind == "still_noting":
-            self._mouth.say(f"{STILL_NOTING} Say end note to finish.", repeatable=False)
-        elif cue.kind != "progress":
-            self._mouth.cue(cues.TAKEN if cue.kind == "taken" else cues.PULSE)
-        elif self._mouth.chat.settings.cue_volume:
-            self._mouth.say(reports.doing(self._mouth.chat), repeatable=False)
+        match cue.kind:
+            case "taken" | "pulse":
+                self._output.cue(cues.TAKEN if cue.kind == "taken" else cues.PULSE)
+            case "progress" if self._chat.settings.cue_volume:
+                self._say(self._doing(), repeatable=False)
+            case "still_noting":
+                self._say(sentences.NOTE_REMINDER, repeatable=False)
+            case "still_there" if self._output.holding or self._call.services.options.name:
+                self._say(sentences.STILL_THERE_BY_NAME.format(name=self._name))
+            case "still_there":
+                # Any answer shows the floor that somebody is there.
+                self._call.yes_no.ask(sentences.STILL_THERE, lambda: None, lambda: None)
 
-    def promise_call_back(self) -> None:
-        if not self._office.can_ring():
-            self._say("I have no number to ring, but your next call will open with the result.")
-        elif not self._mouth.chat.queue:
-            self._say("Nothing is running, so there is nothing to call you about.")
-        else:
-            request_call_back(self._mouth.chat)
-            self._say("I'll call you when it's done.")
+    def go_on(self) -> None:
+        """Brings back what was interrupted last, in place of whatever is being said."""
+        interrupted = self._output.interrupted
+        self._output.interrupt()
+        if not self._output.resume(interrupted):
+            self._say(sentences.THAT_WAS_ALL)
 
-    def _ask_again(self, heard: str) -> None:
+    def say_goodbye(self, reason: EndReason = "hung_up") -> None:
+        self._call.end(sentences.GOODBYE_WHILE_WORKING if self._chat.queue else sentences.GOODBYE, reason)
+
+    def _decide(self, approval_id: str, decision: Decision, by_key: bool) -> None:
+        why_not = self._chat.approvals.decide(approval_id, decision, "key" if by_key else "voice")
+        self._say(why_not or sentences.DECIDED[decision], repeatable=False)
+
+    def _ask_again(self, heard: str = "") -> None:
         if heard:
-            self._mouth.chat.submit(heard, State.UNFINISHED)
-        if self._directory.asking:
-            self._mouth.say("I didn't catch that.", repeatable=False)
-            self._directory.ask_again()
-        elif self._mouth.chat.consent.pending:
-            # The approver follows it with the description.
-            self._mouth.say("I didn't catch that.", repeatable=False)
-        else:
-            self._mouth.say("I didn't catch that. Please say it again.", repeatable=False)
+            self._call.submitter.keep_unfinished(heard)
+        asking = self._call.yes_no.asking
+        # A waiting change is described again by its own prompt.
+        question_follows = asking or self._chat.approvals.pending
+        sentence = sentences.NOT_CAUGHT if question_follows else sentences.NOT_CAUGHT_SAY_AGAIN
+        self._say(sentence, repeatable=False)
+        if asking:
+            self._call.yes_no.ask_again()
 
     def _stop(self, over_reply: bool) -> None:
-        chat = self._mouth.chat
         if over_reply:
-            self._mouth.dismiss()
-        if chat.consent.pending:
-            self._approver.rest()
-        elif chat.queue and not over_reply:
-            self._say(_WORK_GOES_ON)
+            self._call.backlog.stopped()
+            self._output.stop()
+        if self._chat.approvals.pending:
+            self._call.approval_prompt.rest()
+        elif self._chat.queue and not over_reply:
+            self._say(sentences.WORK_GOES_ON)
         elif not over_reply:
-            self._mouth.cue(cues.TAKEN)
+            self._output.cue(cues.TAKEN)
 
-    def _cancel(self, taken_back: bool) -> None:
-        chat = self._mouth.chat
-        if taken_back:
+    def _cancel(self, took_back: bool) -> None:
+        chat = self._chat
+        if took_back:
             # "That's the wrong branch, never mind" may have been meant for the work, which this leaves alone.
-            works = any(not turn.draft for turn in chat.queue)
-            self._say(
-                f"I dropped only those words. {_WORK_GOES_ON}" if works else "Cancelled what you just said."
-            )
-            return
-        if not chat.queue:
-            self._say("Nothing is running.")
-            return
-        chat.cancel(chat.queue[-1])
-        if not chat.queue:
-            chat.update(ring_until=0)
-        self._say("Cancelled your last request. The one before it goes on." if chat.queue else "Cancelled.")
+            self._say(sentences.CANCELLED_ONLY_WORDS if chat.busy else sentences.CANCELLED_WORDS)
+        elif self._call.yes_no.asking:
+            self._call.yes_no.drop()
+        elif not chat.queue:
+            self._say(sentences.NOTHING_RUNNING)
+        else:
+            chat.cancel(chat.queue[-1])
+            if not chat.queue:
+                chat.update(ring_until=0)
+            self._say(sentences.CANCELLED_LAST if chat.queue else sentences.CANCELLED)
 
     def _repeat(self, over_reply: bool) -> None:
-        chat, last = self._mouth.chat, self._mouth.repeatable
+        chat, last = self._chat, self._output.repeatable
         if over_reply:
-            self._mouth.rewind(_REPEATED_MS)
-        elif chat.consent.pending:
-            self._approver.ask_again()
-        elif isinstance(last, str):
-            self._say(last)
+            self._output.rewind(_REPEATED_MS)
+        elif chat.approvals.pending:
+            self._call.approval_prompt.ask_again()
+        elif last and not last.turn:
+            self._say(last.text)
         else:
-            turns = [last] if last else chat.store.turns(chat.id, 5)
+            turns = [last.turn] if last and last.turn else chat.store.turns(chat.id, 5)
             said = [turn.heard or turn.reply for turn in turns if turn.reply]
-            self._say(said[-1] if said else "I have said nothing yet.")
+            self._say(said[-1] if said else sentences.NOTHING_SAID_YET)
 
     def _change_rate(self, factor: float, over_reply: bool) -> None:
-        was = self._mouth.chat.settings.speaking_rate
+        was = self._chat.settings.speaking_rate
         rate = round(min(max(was * factor, min(was, _SLOWEST_BY_VOICE)), FASTEST), 2)
-        self._mouth.chat.configure({"speaking_rate": rate})
+        self._chat.configure({"speaking_rate": rate})
         if over_reply:
-            self._mouth.render_afresh()
+            self._output.render_afresh()
         else:
-            self._mouth.say(
-                "That is as far as it goes." if rate == was else "I'll speak like this.", repeatable=False
-            )
+            self._say(sentences.RATE_AT_ITS_LIMIT if rate == was else sentences.NEW_RATE, repeatable=False)
 
-    def _change_sounds(self, command: Command, over_reply: bool) -> None:
-        was = self._mouth.chat.settings.cue_volume
-        volume = {
-            Command.SOUNDS_OFF: 0,
-            Command.SOUNDS_ON: was or 1,
-            Command.SOUNDS_QUIETER: was and max(was / _VOLUME_STEP, _QUIETEST),
-            Command.SOUNDS_LOUDER: min(was * _VOLUME_STEP, _LOUDEST) or 1,
-        }[command]
-        self._mouth.chat.configure({"cue_volume": volume})
-        self._mouth.cue(cues.CHIME, before_words=True)
+    def _set_cue_volume(self, volume: float, over_reply: bool) -> None:
+        self._chat.configure({"cue_volume": volume})
+        self._output.cue(cues.CHIME, before_words=True)
         if not volume and not over_reply:
-            self._mouth.say("Sounds are off.", repeatable=False)
+            self._say(sentences.SOUNDS_OFF, repeatable=False)
+
+    def _say_status(self, over_reply: bool) -> None:
+        chat = self._chat
+        if chat.queue:
+            doing = sentences.AWAITING_DECISION if chat.approvals.pending else self._doing()
+            self._say(sentences.status(doing, time.time() - chat.queue[0].created_at, len(chat.queue) - 1))
+            return
+        if over_reply:
+            # The reply that "are you done?" cut is the answer to it.
+            self._output.resume([handle for handle in self._output.interrupted if handle.turn])
+        self._say(sentences.IDLE_STATUS.format(project=say_name(chat.name)))
+
+    def _doing(self) -> str:
+        tools = self._chat.running.tools if self._chat.running else ()
+        return progress(tools[-1].name, tools[-1].subject) if tools else sentences.STILL_THINKING
 
     def _start_over(self) -> None:
-        self._mouth.chat.reset()
-        self._say("We're starting afresh.")
-
-    async def _list_projects(self) -> None:
-        await self._directory.look_around()
-        self._say(reports.projects(self._directory.projects))
+        self._chat.reset()
+        self._say(sentences.STARTING_AFRESH)

@@ -1,56 +1,41 @@
-"""The caller's audio: where speech is in it, and the last minute and a half of it."""
-
-import itertools
-from collections import deque
+"""The caller's audio: through the echo guard to the recognizer, and through the VAD to the floor."""
 
 from gateway.audio.echo import LATE_NOTICE_MS, EchoFrame, EchoGuard
-from gateway.audio.span import LEAD_FRAMES, AudioSpan
 from gateway.audio.vad import Edge, Silero, Vad, VadState
-from gateway.floor.events import Event, SoundBegan, SoundEnded, Span, SpeechBegan, SpeechPaused
+from gateway.floor.events import Event, SoundBegan, SoundEnded, SpeechBegan, SpeechPaused
+from gateway.stt.recognizer import RecognitionStream
 from signaling.line import FRAME_MS, Pcm
-
-# Longer than any span that the floor asks for, with its lead.
-_KEPT_FRAMES = 90_000 // FRAME_MS
 
 
 class AudioInput:
-    def __init__(self, silero: Silero) -> None:
+    def __init__(self, silero: Silero, stt: RecognitionStream) -> None:
+        # The call's audio time: how much has been received.
         self.now_ms = 0
-        self._echo = EchoGuard()
-        self._detector = Vad(silero)
-        self._moments: deque[EchoFrame] = deque(maxlen=_KEPT_FRAMES)
+        self._echo, self._vad, self._stt = EchoGuard(), Vad(silero), stt
 
     def hear(self, played: Pcm, heard: Pcm) -> list[Event]:
-        """`played` is the frame that was last sent."""
+        """Takes a frame from the line, with the frame that was last sent on it."""
         self.now_ms += FRAME_MS
         return self._detect(self._echo.hear(played, heard))
 
     def flush(self) -> list[Event]:
-        """For a call that ends during its greeting."""
+        """Releases what the echo guard holds back during the greeting, for a call that ends then."""
         return self._detect(self._echo.flush())
 
-    def _detect(self, moments: list[EchoFrame]) -> list[Event]:
-        self._moments.extend(moments)
+    def _detect(self, frames: list[EchoFrame]) -> list[Event]:
         events: list[Event] = []
-        for moment in moments:
+        for frame in frames:
+            self._stt.push(frame)
             # The canceller would muffle a caller who cuts in, so they are listened for in the raw sound.
-            edge = self._detector.hear(
-                moment.cancelled if moment.echo_only else moment.heard, moment.echo_only
-            )
-            in_echo = moment.cancelled is not moment.heard
+            edge = self._vad.hear(frame.cancelled if frame.echo_only else frame.heard, frame.echo_only)
+            in_echo = frame.cancelled is not frame.heard
             match edge:
                 case Edge(_, VadState.SPEECH, at_ms):
-                    events.append(SpeechBegan(at_ms - LATE_NOTICE_MS * in_echo))
+                    events.append(SpeechBegan(at_ms - LATE_NOTICE_MS if in_echo else at_ms))
                 case Edge(VadState.SPEECH, _, at_ms):
                     events.append(SpeechPaused(at_ms))
-                case Edge(_, VadState.SOUND) if moment.delay_frames is None and moment is moments[-1]:
+                case Edge(_, VadState.SOUND) if frame.delay_frames is None and frame is frames[-1]:
                     events.append(SoundBegan())
                 case Edge(VadState.SOUND):
                     events.append(SoundEnded())
         return events
-
-    def excerpt(self, span: Span) -> AudioSpan:
-        oldest_ms = self.now_ms - len(self._moments) * FRAME_MS
-        first, last = (max(0, at_ms - oldest_ms) // FRAME_MS for at_ms in (span.start_ms, span.end_ms))
-        lead = min(first, LEAD_FRAMES)
-        return AudioSpan(list(itertools.islice(self._moments, first - lead, last)), lead)

@@ -6,23 +6,22 @@ import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 
-from gateway.base.memory import give_back_free_memory
-from gateway.call.call import Call
+from gateway.base.machine import give_back_free_memory
+from gateway.call.call import Call, Phase
 from gateway.chats.chat import Chat
+from gateway.language.en.calls import SHUTTING_DOWN
 from signaling.line import Line
 
 log = logging.getLogger(__name__)
 
-SHUTTING_DOWN = "Orderwire is shutting down."
 _TIDY_AFTER_S = 1
 
 
 class Switchboard:
     def __init__(self, new_call: Callable[[Line, Chat], Call], max_calls: int) -> None:
         self._new_call, self._max_calls = new_call, max_calls
-        self._calls: dict[str, Call] = {}
-        # For each call, the id of the signed-in device that placed it, if one did.
-        self._device_ids: dict[str, str | None] = {}
+        # Each call, with the id of the signed-in device that placed it, if one did.
+        self._calls: dict[Call, str | None] = {}
         self._tasks = asyncio.TaskGroup()
         self.closed = False
 
@@ -35,13 +34,13 @@ class Switchboard:
         async with self._tasks:
             yield
             self.closed = True
-            for call in self._calls.values():
+            for call in self._calls:
                 call.end(SHUTTING_DOWN, "shutdown")
 
     def has_room(self, chat: Chat | None) -> bool:
         # A redial is let in although its dead call still holds a line, but only so many times.
-        calls = [call for call in self._calls.values() if not call.over]
-        redial = any(call.chat is chat for call in calls)
+        calls = [call for call in self._calls if call.phase is not Phase.OVER]
+        redial = any(call.chats.focus is chat for call in calls)
         return not self.closed and len(calls) < self._max_calls * (2 if redial else 1)
 
     def connect(self, line: Line, chat: Chat, device_id: str | None = None) -> str | None:
@@ -49,18 +48,18 @@ class Switchboard:
         if not self.has_room(chat):
             return None
         call = self._new_call(line, chat)
-        self._calls[call.id], self._device_ids[call.id] = call, device_id
+        self._calls[call] = device_id
         self._tasks.create_task(self._run(call))
         return call.id
 
     async def hang_up(self, call_id: str) -> bool:
-        """False when there is no such call."""
-        if call := self._calls.get(call_id):
+        """Ends a call. False when there is no such call."""
+        if call := next((call for call in self._calls if call.id == call_id), None):
             await call.line.hang_up()
         return bool(call)
 
     async def hang_up_device(self, device_id: str) -> None:
-        placed = [call_id for call_id, placed_by in self._device_ids.items() if placed_by == device_id]
+        placed = [call.id for call, placed_by in self._calls.items() if placed_by == device_id]
         await asyncio.gather(*map(self.hang_up, placed))
 
     async def _run(self, call: Call) -> None:
@@ -70,12 +69,15 @@ class Switchboard:
         except Exception:
             log.exception("A call hit a fault")
         finally:
-            del self._calls[call.id], self._device_ids[call.id]
+            del self._calls[call]
             log.info("A call ended (%d open)", len(self._calls))
             asyncio.get_running_loop().call_later(_TIDY_AFTER_S, self._tidy)
 
     def _tidy(self) -> None:
-        """A call's audio is held in cycles, which an idle gateway never collects. This would stall a call."""
+        """Frees ended calls' audio, which is held in cycles that an idle gateway would never collect.
+
+        It would stall a call, so it waits until there is none.
+        """
         if not self._calls:
             gc.collect()
             give_back_free_memory()

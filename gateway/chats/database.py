@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from gateway.chats.schema import connect
-from gateway.language.errors import DISK_FULL, SpokenError
+from gateway.language.en import chats as sentences
+from gateway.language.errors import SpokenError
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ _LOCK_POLL_S = 0.02
 class Database:
     """Used from the event loop alone. In WAL mode a write takes about 0.1 ms, and survives `kill -9`."""
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path) -> None:
         self._db = connect(path)
         self._db.execute("PRAGMA busy_timeout=0")
         # The rows that are still to be written, by table and id, oldest first. None deletes one.
@@ -128,7 +129,7 @@ def _locked(error: Exception) -> bool:
 
 def _spoken(error: Exception) -> SpokenError:
     if _locked(error):
-        return SpokenError("Another program has locked my database, so I could not save that.", str(error))
+        return SpokenError(sentences.DATABASE_LOCKED, str(error))
     # With no room to grow the log's index, SQLite reports an I/O error instead.
     full = getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
-    return SpokenError(DISK_FULL if full else "I could not use my database.", str(error))
+    return SpokenError(sentences.DISK_FULL if full else sentences.DATABASE_FAILED, str(error))

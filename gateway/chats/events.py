@@ -1,60 +1,71 @@
-"""What a chat tells those who follow it."""
+"""The one event bus, and what chats publish on it."""
 
 import contextlib
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from gateway.agents.agent import AgentEvent
+from gateway.chats.turn import Turn
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Changed:
-    """The turn is new, or its state is."""
+class ChatEvent:
+    chat_id: str
 
 
 @dataclass(frozen=True)
-class Removed:
-    """The turn was a draft, and its words are now in a later turn."""
+class TurnEvent(ChatEvent):
+    turn: Turn
+
+
+class TurnChanged(TurnEvent):
+    """The turn is new, or has been stored again."""
+
+
+class TurnRemoved(TurnEvent):
+    """The turn was a draft, and is gone. Any words of the caller's are in a later turn."""
 
 
 @dataclass(frozen=True)
-class Speaking:
+class AgentOutput(TurnEvent):
+    output: AgentEvent
+
+
+@dataclass(frozen=True)
+class Speaking(TurnEvent):
     """A call has begun to say this part of the turn's reply."""
 
     start: int
     end: int
 
 
-ChatEvent = AgentEvent | Changed | Removed | Speaking
+class ApprovalChanged(ChatEvent):
+    """A change has begun to wait for a decision, or waits no longer."""
 
 
-@dataclass(frozen=True)
-class Updated:
-    """The chat's own fields have changed."""
+class ChatUpdated(ChatEvent):
+    """The chat's settings or pending notices have changed."""
 
 
-@dataclass(frozen=True)
-class Reset:
+class ChatReset(ChatEvent):
     """The agent has a new session."""
 
 
-@dataclass(frozen=True)
-class Deleted:
+class ChatDeleted(ChatEvent):
     pass
 
 
-@dataclass(frozen=True)
-class TakenOver:
+class TakenOver(ChatEvent):
     """A call is joining, so any other must leave."""
 
 
 @dataclass(frozen=True)
-class KeyPressed:
-    """On the page or a headset, for the chat's call."""
+class KeyPressed(ChatEvent):
+    """A key on the page or a headset, for the chat's call."""
 
     symbol: str
 
@@ -63,36 +74,34 @@ EndReason = Literal["hung_up", "taken_over", "shutdown", "idle", "dropped"]
 
 
 @dataclass(frozen=True)
-class CallState:
+class CallState(ChatEvent):
+    """What a call on the chat is doing, for the page to show."""
+
     call: str
     state: Literal["listening", "thinking", "speaking", "moved", "ended"]
     reason: EndReason | None = None
-    # Where a call has moved to.
-    chat: str | None = None
+    moved_to: str | None = None
 
 
-News = Updated | Reset | Deleted | TakenOver | KeyPressed | CallState
+class EventBus:
+    """Delivers each event at once, in the order of subscription. One subscriber's fault stops no other."""
 
-About = TypeVar("About")
-Event = TypeVar("Event")
-
-
-class Audience(Generic[About, Event]):
-    def __init__(self, parent: "Audience[About, Event] | None" = None) -> None:
-        """`parent`'s members hear everything too."""
-        self._members: list[Callable[[About, Event], None]] = [parent.tell] if parent else []
+    def __init__(self) -> None:
+        self._subscribers: list[tuple[Callable[[ChatEvent], None], str | None]] = []
 
     @contextlib.contextmanager
-    def __call__(self, member: Callable[[About, Event], None]) -> Iterator[None]:
-        self._members.append(member)
+    def subscribe(self, handler: Callable[[ChatEvent], None], chat_id: str | None = None) -> Iterator[None]:
+        """To one chat's events, or else to all."""
+        self._subscribers.append((handler, chat_id))
         try:
             yield
         finally:
-            self._members.remove(member)
+            self._subscribers.remove((handler, chat_id))
 
-    def tell(self, about: About, event: Event) -> None:
-        for member in tuple(self._members):
-            try:
-                member(about, event)
-            except Exception:
-                log.exception("A listener hit a fault on %s", type(event).__name__)
+    def publish(self, event: ChatEvent) -> None:
+        for handler, chat_id in tuple(self._subscribers):
+            if chat_id in (None, event.chat_id):
+                try:
+                    handler(event)
+                except Exception:
+                    log.exception("A subscriber hit a fault on %s", type(event).__name__)

@@ -83,7 +83,7 @@ MIGRATIONS = [
 ]
 
 
-def connect(path: Path | str) -> sqlite3.Connection:
+def connect(path: Path) -> sqlite3.Connection:
     try:
         db = sqlite3.connect(path, isolation_level=None)
         db.row_factory = sqlite3.Row

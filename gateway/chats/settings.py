@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gateway.agents.agent import THINKING_LEVELS
-from gateway.tts.choice import FASTEST, SLOWEST, VOICE_NAME, Provider, VoiceChoice
+from gateway.tts.engine import FASTEST, SLOWEST, VOICE_NAME, VoiceChoice
 from gateway.workspace import notes
 
 
@@ -28,7 +28,8 @@ class ChatSettings(BaseModel):
     voice: Annotated[str, Field(pattern=VOICE_NAME, max_length=100)] | None = None
     patience: Annotated[float, Field(ge=0.5, le=5)] | None = None
 
-    tts_provider: Provider = "say"
+    # The name of a TTS engine.
+    tts_provider: str = VoiceChoice.engine
     speaking_rate: float = Field(default=1, ge=SLOWEST, le=FASTEST)
     audio_response: bool = True
     cue_volume: float = Field(default=1, ge=0, le=4)
@@ -42,21 +43,20 @@ class ChatSettings(BaseModel):
 
     @classmethod
     def stored(cls, values: Mapping[str, Any]) -> Self:
-        """They were checked when they were set. Nothing is pushed while auto-commit is off."""
+        """Takes values that were checked when they were set. Nothing is pushed while auto-commit is off."""
         settings = cls.model_construct(**values)
         return settings if settings.auto_commit else settings.model_copy(update={"auto_push": False})
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        """None restores a default. Raises ValidationError."""
+        """A copy with these changes, of which None restores a default. Raises ValidationError."""
         values = self.model_dump(exclude_defaults=True)
         # A voice belongs to its provider.
-        if (changes.get("tts_provider", self.tts_provider) or "say") != self.tts_provider:
+        if (changes.get("tts_provider", self.tts_provider) or VoiceChoice.engine) != self.tts_provider:
             values.pop("voice", None)
         known = type(self).model_fields
         # Only the changes are checked, or a stored value that is no longer allowed would block all others.
-        checked = self.model_validate(
-            {name: to for name, to in changes.items() if to is not None or name not in known}
-        )
+        given = {name: to for name, to in changes.items() if to is not None or name not in known}
+        checked = self.model_validate(given)
         values |= {name: getattr(checked, name) for name in changes}
         if checked.auto_push and "auto_commit" not in changes:
             values["auto_commit"] = True

@@ -1,42 +1,25 @@
 """Chats and their turns, in SQLite."""
 
+import contextlib
 import json
 import sqlite3
 import time
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from enum import StrEnum
-from itertools import pairwise
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, BinaryIO, Self
 
 from gateway.agents.agent import ToolUsed
+from gateway.agents.registry import DEFAULT_KIND
 from gateway.agents.sessions import Session
 from gateway.chats.database import Database, Row
 from gateway.chats.schema import delete_from_backups
-from gateway.chats.unsaved import Unsaved
+from gateway.chats.turn import Approval, State, Turn
 
 _KEPT_CALLS = 1000
 _CHAT_JSON = ("origin", "settings")
 _TURN_JSON = ("stages_ms", "overrides", "message_ends", "tools", "approvals")
-
-
-class State(StrEnum):
-    # A recording that holds its place in the queue.
-    TRANSCRIBING = "transcribing"
-    WAITING = "waiting"
-    RUNNING = "running"
-    DONE = "done"
-    FAILED = "failed"
-    # Stopped on request while it ran.
-    CANCELLED = "cancelled"
-    # Words that were cut off or taken back. They are never run.
-    UNFINISHED = "unfinished"
-
-    @property
-    def open(self) -> bool:
-        return self in (State.TRANSCRIBING, State.WAITING, State.RUNNING)
 
 
 @dataclass(frozen=True)
@@ -58,7 +41,7 @@ class Origin:
 class ChatRow:
     name: str
     folder: str
-    agent: str = "pi"
+    agent: str = DEFAULT_KIND
     origin: Origin | None = None
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     session_id: str = field(default_factory=lambda: str(uuid.uuid4()))
@@ -70,67 +53,8 @@ class ChatRow:
     context_from: int = 0
     # Until then, the owner wants a call when the work is done.
     ring_until: float = 0
-    # What went wrong while nobody was listening. The next call or reply says it.
+    # Notices of what went wrong while nobody was listening. The next call or reply says them.
     news: str = ""
-
-
-@dataclass(eq=False)
-class Approval:
-    id: str
-    kind: str
-    subject: str
-    # None where it cannot be said truthfully, so that only the page can approve it.
-    sentence: str | None
-    diff: str
-    # Whether it is of the kind that "approve edits for this task" covers.
-    ordinary: bool
-    decision: Literal["approved", "refused", "lapsed"] | None = None
-    by: Literal["voice", "key", "page", "task", "list"] | None = None
-    # Why the change was not made, although it was approved.
-    failure: str = ""
-
-
-@dataclass(eq=False)
-class Turn:
-    chat_id: str
-    transcript: str
-    state: State = State.WAITING
-    draft: bool = False
-    reply: str = ""
-    # The part of the reply that the caller heard, where that was not all of it.
-    heard: str | None = None
-    # Why it failed: as it was spoken, and in the provider's or the program's own words.
-    notice: str = ""
-    detail: str = ""
-    stages_ms: dict[str, int] = field(default_factory=dict)
-    created_at: float = field(default_factory=time.time)
-    id: int = 0
-    # The sender's own name for it, so that it runs once however often it is sent.
-    client_id: str = ""
-    # Settings for this turn alone.
-    overrides: dict[str, Any] = field(default_factory=dict)
-    tools: list[ToolUsed] = field(default_factory=list)
-    approvals: list[Approval] = field(default_factory=list)
-    audio_degraded: bool = False
-    # Until then, the next call opens with its reply, from that offset on.
-    owed_until: float = 0
-    resume_at: int = 0
-    # The agent was given it, and is to remember it.
-    in_context: bool = False
-    # It was said on a call, so its sender knows only as much of the reply as they have heard.
-    aloud: bool = False
-    # The offsets in the reply at which a message ended.
-    message_ends: list[int] = field(default_factory=list)
-
-    def messages(self) -> list[str]:
-        """The reply, cut where a message ended. The last is the one still being written, and may be empty.
-
-        Each is read aloud by itself, or a code block that one left open would swallow the rest.
-        """
-        return [self.reply[start:end] for start, end in pairwise([0, *self.message_ends, None])]
-
-    def owe(self, for_s: float = 7 * 24 * 3600) -> None:
-        self.owed_until = time.time() + for_s
 
 
 @dataclass(frozen=True)
@@ -144,20 +68,19 @@ class CallRow:
 
 
 class Store:
-    """Reads see every change at once, also those that `Database` is still holding."""
+    """The queries. Reads see every change at once, also those that `Database` is still holding."""
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path) -> None:
         self._db = Database(path)
-        self._path = None if path == ":memory:" else Path(path)
-        self._unsaved = Unsaved(Path(f"{path}-unsaved")) if self._path else None
+        self._path = path
+        self._unsaved = Unsaved(Path(f"{path}-unsaved"))
         # Turns that have ended, but whose last write is held.
         self._ended: set[int] = set()
 
     def close(self) -> None:
         self._db.close()
         self._tidy()
-        if self._unsaved:
-            self._unsaved.close()
+        self._unsaved.close()
 
     def retry(self) -> None:
         """Tries again to write what could not be written."""
@@ -190,9 +113,8 @@ class Store:
         self._db.purge()
 
     def delete_from_backups(self, chat_id: str) -> None:
-        """It blocks, and may be called from any thread."""
-        if self._path:
-            delete_from_backups(self._path, chat_id)
+        """Removes a chat from the copies made before migrations. Blocks, and may run in any thread."""
+        delete_from_backups(self._path, chat_id)
 
     def turns(self, chat_id: str, latest: int = -1, before: int | None = None) -> list[Turn]:
         """Oldest first."""
@@ -200,25 +122,23 @@ class Store:
         return self._turns("chat_id = ? AND id < ? ORDER BY id DESC LIMIT ?", chat_id, before, latest)[::-1]
 
     def recent_turns(self, latest: int = 200) -> list[Turn]:
-        """Of all chats, the latest first."""
+        """The turns of all chats, the latest first."""
         return self._turns("1 ORDER BY id DESC LIMIT ?", latest)
 
     def open_turns(self) -> list[Turn]:
         """Those that the last run left, each with as much of its reply as had been written."""
         turns = self._turns("draft OR state IN ('transcribing', 'waiting', 'running') ORDER BY id")
-        if self._unsaved:
-            for gone in self._unsaved.turns - {turn.id for turn in turns}:
-                self._unsaved.remove(gone)
-            for turn in turns:
-                turn.reply = max(turn.reply, self._unsaved.reply(turn.id), key=len)
-        return turns
+        unsaved = self._unsaved
+        for gone in unsaved.turns - {turn.id for turn in turns}:
+            unsaved.remove(gone)
+        return [replace(turn, reply=max(turn.reply, unsaved.reply(turn.id), key=len)) for turn in turns]
 
     def ended_unsaved(self, turn: Turn) -> bool:
         """Whether the last run ended this turn, but could not write that down."""
-        return bool(self._unsaved and self._unsaved.has_ended(turn.id))
+        return self._unsaved.has_ended(turn.id)
 
     def owed_turns(self, chat_id: str | None = None) -> list[Turn]:
-        """Of one chat, or of all. Oldest first."""
+        """The turns whose reply is still owed, of one chat or of all. Oldest first."""
         due = "owed_until > 0 AND owed_until > ? AND chat_id = coalesce(?, chat_id)"
         return sorted(self._turns(due, time.time(), chat_id), key=lambda turn: turn.id)
 
@@ -227,32 +147,31 @@ class Store:
         return next(iter(found), None)
 
     def in_context(self, chat_id: str, latest: int) -> list[Turn]:
-        """The latest first."""
+        """The turns that the agent is to remember, the latest first."""
         return self._turns("chat_id = ? AND in_context ORDER BY id DESC LIMIT ?", chat_id, latest)
 
-    def save(self, turn: Turn, hold: bool = False) -> None:
-        """Gives a new turn its id. With `hold`, a write that fails is tried again instead of refused."""
+    def save(self, turn: Turn, hold: bool = False) -> int:
+        """Gives the turn's id, a fresh one if it is new. With `hold`, a failed write is retried later."""
         number = turn.id or self._db.next_id("turns")
         self._db.write("turns", number, _row(turn, _TURN_JSON) | {"id": number}, hold=hold)
-        turn.id = number
         if not turn.state.open:
-            self._end(turn)
+            self._end(number)
+        return number
 
     def add_to_reply(self, turn: Turn, delta: str) -> None:
         """Keeps a running turn's latest words for a restart, without writing its row."""
-        if self._unsaved:
-            self._unsaved.append(turn.id, delta)
+        self._unsaved.append(turn.id, delta)
 
     def delete(self, turn: Turn) -> None:
         self._db.write("turns", turn.id, None, hold=True)
-        self._end(turn)
+        self._end(turn.id)
 
     def add_note(self, chat_id: str, path: str) -> None:
         key = f"{chat_id}/{path}"
         self._db.write("notes", key, {"id": key, "chat_id": chat_id, "path": path}, hold=True)
 
     def forget_note(self, file: Path) -> None:
-        """Whichever chats it was written for."""
+        """Stops tracking a note, for every chat that it was written for."""
         at_file = "WHERE (SELECT folder FROM chats WHERE chats.id = chat_id) || '/' || path = ?"
         for row in self._db.read("notes", at_file, [str(file)]):
             self._db.write("notes", row["id"], None, hold=True)
@@ -270,17 +189,16 @@ class Store:
         rows = self._db.read("calls", "ORDER BY id DESC LIMIT ?", [latest])
         return [CallRow(row["length_ms"], row["lost_ms"], row["echoes"], row["ended_at"]) for row in rows]
 
-    def _end(self, turn: Turn) -> None:
-        self._ended.add(turn.id)
-        if self._unsaved and self._db.behind:
-            self._unsaved.mark_ended(turn.id)
+    def _end(self, turn_id: int) -> None:
+        self._ended.add(turn_id)
+        if self._db.behind:
+            self._unsaved.mark_ended(turn_id)
         self._tidy()
 
     def _tidy(self) -> None:
+        """Removes the plain files of ended turns, once their rows are on disk."""
         while self._ended and not self._db.behind:
-            ended = self._ended.pop()
-            if self._unsaved:
-                self._unsaved.remove(ended)
+            self._unsaved.remove(self._ended.pop())
 
     def _chat_where(self, condition: str, value: str) -> ChatRow | None:
         rows = self._db.read("chats", f"WHERE {condition} ORDER BY created_at", [value])
@@ -308,3 +226,63 @@ def _turn(row: sqlite3.Row) -> Turn:
         "approvals": [Approval(**approval) for approval in json.loads(row["approvals"])],
     }
     return Turn(**{**row, **typed})
+
+
+class Unsaved:
+    """What a restart must know of a turn while its row in the database is behind. It is kept in plain files.
+
+    `ID.reply` has a running turn's text so far: an append costs far less than a row for each word.
+
+    `ID.ended` says that the turn is over, so it must not run at a restart. It is empty, and so can be made
+    on a full disk.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self._folder = folder
+        # The turns that have a file here.
+        self.turns = {int(file.stem) for file in folder.iterdir() if file.stem.isdecimal()}
+        self._replies: dict[int, BinaryIO] = {}
+
+    def append(self, turn: int, delta: str) -> None:
+        """After one write has failed, no more is kept, since the text would have a hole."""
+        data, reply = delta.encode(), self._replies.get(turn)
+        if turn not in self.turns:
+            self.turns.add(turn)
+            with contextlib.suppress(OSError):
+                reply = self._replies[turn] = self._file(turn, "reply").open("wb", buffering=0)
+        with contextlib.suppress(OSError):
+            if not reply or reply.write(data) == len(data):
+                return
+        self._stop_writing(turn)
+
+    def mark_ended(self, turn: int) -> None:
+        self.turns.add(turn)
+        with contextlib.suppress(OSError):
+            self._file(turn, "ended").touch()
+
+    def reply(self, turn: int) -> str:
+        file = self._file(turn, "reply")
+        return file.read_bytes().decode(errors="ignore") if file.exists() else ""
+
+    def has_ended(self, turn: int) -> bool:
+        return self._file(turn, "ended").exists()
+
+    def remove(self, turn: int) -> None:
+        if turn in self.turns:
+            self.turns.remove(turn)
+            self._stop_writing(turn)
+            with contextlib.suppress(OSError):
+                for kind in ("reply", "ended"):
+                    self._file(turn, kind).unlink(missing_ok=True)
+
+    def close(self) -> None:
+        for turn in list(self._replies):
+            self._stop_writing(turn)
+
+    def _stop_writing(self, turn: int) -> None:
+        if reply := self._replies.pop(turn, None):
+            reply.close()
+
+    def _file(self, turn: int, kind: str) -> Path:
+        return self._folder / f"{turn}.{kind}"

@@ -4,7 +4,7 @@ import sys
 import time
 from urllib.parse import quote
 
-from gateway.api.credentials import DeviceFiles, withdraw_codes
+from gateway.api.credentials import DeviceFiles
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings
 from gateway.base.state import is_claimed
@@ -34,7 +34,6 @@ def remove_device(settings: Settings, device_id: str) -> None:
         Client(settings).request("DELETE", f"/api/devices/{quote(device.id)}")
     else:
         try:
-            withdraw_codes(settings.voice_state_dir, device.id)
             files.delete(device)
         except OSError as error:
             raise StartError(f"The device could not be signed out: {error.strerror}.") from error

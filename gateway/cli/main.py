@@ -71,32 +71,23 @@ def replay(
 @app.command()
 def setup() -> None:
     """Download and prepare pi, Whisper and the voice."""
-    from gateway.loading import download
-    from gateway.stt.whisper.second_model import second_folder
+    from gateway.cli.setup import setup
 
-    download(settings := _settings())
-    second_folder(settings.whisper_model, settings.whisper_second_model)
-    print("Everything is downloaded. Run `orderwire` to take calls.")
+    setup(_settings())
+
+
+_URL_HELP = "The HTTPS address of your proxy or certificate. Without it, Tailscale is used."
+_MEDIA_HELP = "An address of this machine that the phone can reach, for the audio."
+_CERT_HELP = "Serve HTTPS with this PEM certificate."
+_KEY_HELP = "Its key, if that is in a file of its own."
 
 
 @app.command()
 def phone(
-    url: Annotated[
-        str | None,
-        typer.Option(help="The HTTPS address of your proxy or certificate. Without it, Tailscale is used."),
-    ] = None,
-    media_address: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="IP", help="An address of this machine that the phone can reach, for the audio."
-        ),
-    ] = None,
-    cert: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this PEM certificate.")
-    ] = None,
-    key: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Its key, if that is in a file of its own.")
-    ] = None,
+    url: Annotated[str | None, typer.Option(help=_URL_HELP)] = None,
+    media_address: Annotated[list[str] | None, typer.Option(metavar="IP", help=_MEDIA_HELP)] = None,
+    cert: Annotated[Path | None, typer.Option(metavar="FILE", help=_CERT_HELP)] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help=_KEY_HELP)] = None,
 ) -> None:
     """Make it reachable from a phone, and print a QR code."""
     from gateway.cli.phone import phone

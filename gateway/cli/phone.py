@@ -20,9 +20,8 @@ from pydantic import ValidationError
 from gateway.api.credentials import CODE_LIFETIME_S, PairingCodes, pairing_link
 from gateway.api.network import local_url, tls_context
 from gateway.base.errors import StartError
-from gateway.base.settings import PhoneSettings, Settings, config_file, load_settings
+from gateway.base.settings import PhoneSettings, Settings, config_file, load_settings, toml_value
 from gateway.base.state import main_token, replace_file
-from gateway.base.toml_values import toml_value
 from gateway.cli.client import Client
 
 _OPTIONS = {"voice_public_url": "--url", "voice_media_address": "--media-address", "voice_tls_cert": "--cert"}

@@ -10,11 +10,9 @@ from pathlib import Path
 
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings
-from gateway.replay.expectations import failures
-from gateway.replay.junit import junit_xml
+from gateway.replay.expectations import Result, failures, tally
 from gateway.replay.player import Player
-from gateway.replay.report import html_report
-from gateway.replay.result import Result, tally
+from gateway.replay.report import html_report, junit_xml
 from gateway.replay.scenario import CallSettings, Expect, Said, Scenario, load_scenario
 from gateway.replay.sounds import samples_of
 from gateway.replay.wording import seconds, timeline_lines, turn_lines
@@ -68,9 +66,8 @@ def _play(file: Path, settings: Settings, player: Callable[[], Player], timeline
         outcome = play(scenario)
     except StartError as error:
         return _error(file, f"{file}: {error}")
-    result = Result(
-        file, scenario.about, outcome, failures(scenario.expect, outcome), time.monotonic() - began_s
-    )
+    took_s = time.monotonic() - began_s
+    result = Result(file, scenario.about, outcome, failures(scenario.expect, outcome), took_s)
     print(f"{result.verdict:6} {file} ({seconds(outcome.length_ms)} of call in {result.took_s:.1f} s)")
     lines = [f"! {failure}" for failure in result.failures]
     if result.failures or timeline or scenario.expect == Expect():
@@ -82,10 +79,8 @@ def _play(file: Path, settings: Settings, player: Callable[[], Player], timeline
 
 
 def _audio_scenario(file: Path, settings: Settings) -> Scenario:
-    return Scenario(
-        caller=[Said(play=samples_of(file))],
-        settings=CallSettings(patience=settings.voice_patience, name=settings.voice_name),
-    )
+    own = CallSettings(patience=settings.voice_patience, name=settings.voice_name)
+    return Scenario(caller=[Said(play=samples_of(file))], settings=own)
 
 
 def _error(file: Path, reason: str) -> Result:

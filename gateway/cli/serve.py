@@ -11,7 +11,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from gateway.agents.registry import AgentRegistry
+from gateway.agents.registry import load_agents
 from gateway.api.network import bind
 from gateway.base import state
 from gateway.base.errors import StartError
@@ -34,10 +34,10 @@ def serve(settings: Settings, record: Path | None) -> None:
         contextlib.closing(Store(settings.voice_state_dir / "orderwire.db")) as store,
         ThreadPoolExecutor(1) as pool,
     ):
-        from gateway.loading import download, pi_setup
+        from gateway.cli.setup import download
 
         download(settings)
-        agents = AgentRegistry(pi_setup(settings))
+        agents = load_agents(settings)
         # The agents are asked for a model in processes of their own, on a core that the imports leave free.
         default_kind = pool.submit(lambda: asyncio.run(agents.default_kind()))
         from gateway import server

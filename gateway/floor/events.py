@@ -2,155 +2,109 @@
 
 from dataclasses import dataclass
 
-from gateway.language.en.grammar import Intent
+from gateway.language.intents import Intent
+from gateway.stt.transcripts import Transcript
+from gateway.stt.turn_detector import TurnSoFar
 
 
 @dataclass(frozen=True)
-class Span:
-    """A stretch of the caller's audio."""
-
-    start_ms: int
-    end_ms: int
+class FloorEvent:
+    pass
 
 
-@dataclass(frozen=True)
-class Tick:
+class Tick(FloorEvent):
     """Time has passed."""
 
 
-@dataclass(frozen=True)
-class SoundBegan:
-    """It may be speech. SpeechBegan or SoundEnded follows."""
+class SoundBegan(FloorEvent):
+    """The VAD hears what may be speech. SpeechBegan or SoundEnded follows."""
 
 
-@dataclass(frozen=True)
-class SoundEnded:
+class SoundEnded(FloorEvent):
     pass
 
 
 @dataclass(frozen=True)
-class SpeechBegan:
+class SpeechBegan(FloorEvent):
     at_ms: int
 
 
 @dataclass(frozen=True)
-class SpeechPaused:
+class SpeechPaused(FloorEvent):
     at_ms: int
 
 
 @dataclass(frozen=True)
-class InterimTranscript:
-    """A first reading. The span is being read again."""
-
-    span: Span
-    text: str
+class TurnEndScored(FloorEvent):
+    turn: TurnSoFar
+    probability: float
 
 
 @dataclass(frozen=True)
-class FinalTranscript:
-    span: Span
-    text: str
-    # How much the span's sound moves like what was played, from 0 to 1.
-    likeness: float = 0
-    # What the first reading was, where a second one has replaced it.
-    first: str = ""
-    # Whisper thought poorly of the words. Where there are none: it heard a voice, and not just a noise.
-    unsure: bool = False
-
-
-@dataclass(frozen=True)
-class TranscriptionFailed:
-    span: Span
-
-
-@dataclass(frozen=True)
-class LookedUp:
-    order: Intent
+class LookedUp(FloorEvent):
+    intent: Intent
     found: bool
 
 
 @dataclass(frozen=True)
-class ChatBusy:
+class ChatBusy(FloorEvent):
     """Whether the chat has work other than the open draft."""
 
     busy: bool
-    # False for an agent that cannot roll one back.
+    # False for an agent that cannot roll a draft back.
     takes_drafts: bool = True
 
 
 @dataclass(frozen=True)
-class PhraseBegan:
-    """A phrase that began before it was whole is told again once it is."""
+class PhraseBegan(FloorEvent):
+    """A phrase has begun to play. One that was not yet whole is reported again once it is."""
 
     text: str
     # False for the gateway's own sentences.
     agents: bool = True
 
 
-@dataclass(frozen=True)
-class VoiceEnded:
+class VoiceEnded(FloorEvent):
     """Nothing is left to play, and no message is half written."""
 
 
 @dataclass(frozen=True)
-class Pressed:
+class Pressed(FloorEvent):
     key: str
 
 
 @dataclass(frozen=True)
-class ApprovalWanted:
+class ApprovalWanted(FloorEvent):
     """The change that now waits for a decision, if any."""
 
     approval: str | None
 
 
 @dataclass(frozen=True)
-class Described:
+class Described(FloorEvent):
     """The change's description has been played to its end."""
 
     approval: str
 
 
-@dataclass(frozen=True)
-class YesOrNoAsked:
+class YesOrNoAsked(FloorEvent):
     """A question of the gateway's own has been played to its end."""
 
 
 @dataclass(frozen=True)
-class Offered:
+class Offered(FloorEvent):
     """The caller is being asked whether these words of theirs named a project or a session."""
 
     said: str
 
 
 @dataclass(frozen=True)
-class PatienceSet:
+class PatienceSet(FloorEvent):
     patience: float
 
 
-@dataclass(frozen=True)
-class HungUp:
-    """The line is gone. Only transcripts follow."""
+class HungUp(FloorEvent):
+    """The line is gone. Only transcripts, scores and look-ups follow."""
 
 
-Event = (
-    Tick
-    | SoundBegan
-    | SoundEnded
-    | SpeechBegan
-    | SpeechPaused
-    | InterimTranscript
-    | FinalTranscript
-    | TranscriptionFailed
-    | LookedUp
-    | ChatBusy
-    | PhraseBegan
-    | VoiceEnded
-    | Pressed
-    | ApprovalWanted
-    | Described
-    | YesOrNoAsked
-    | Offered
-    | PatienceSet
-    | HungUp
-)
+Event = FloorEvent | Transcript

@@ -1,7 +1,9 @@
+"""An error that the caller is told of."""
+
 import errno
 import logging
 
-DISK_FULL = "The disk is full, so I could not save that."
+from gateway.language.en import chats as sentences
 
 
 class SpokenError(Exception):
@@ -18,6 +20,6 @@ class SpokenError(Exception):
         if isinstance(error, SpokenError):
             return error
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return SpokenError(DISK_FULL, str(error))
+            return SpokenError(sentences.DISK_FULL, str(error))
         logging.getLogger(__name__).error("A turn hit a fault", exc_info=error)
-        return SpokenError("Something went wrong on my side.", repr(error))
+        return SpokenError(sentences.INTERNAL_FAULT, repr(error))

@@ -1,4 +1,4 @@
-"""The readings that can still be fetched. They are only in memory, so none outlives the gateway."""
+"""The rendered replies that can still be fetched. They are only in memory, so none outlives the gateway."""
 
 import asyncio
 import logging
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from gateway.base.workers import Workers
-from gateway.chats.events import Changed, ChatEvent, Deleted, News, Reset
-from gateway.chats.store import State, Turn
+from gateway.chats.events import ChatDeleted, ChatEvent, ChatReset, TurnChanged
+from gateway.chats.turn import State, Turn
 from gateway.push_to_talk.rendered_reply import Chunk, Grouping, RenderedReply
 from gateway.tts.fallback import FallbackTts
 
@@ -17,14 +17,14 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 # Three hours of speech.
-_MOST_BYTES, _MOST_READINGS = 64 * 1024 * 1024, 1000
-# Beyond the time that it takes to play.
+_MOST_BYTES, _MOST_REPLIES = 64 * 1024 * 1024, 1000
+# How long audio is kept beyond the time that it takes to play.
 _GRACE_S = 60
 
 
 @dataclass(eq=False)
 class _Entry:
-    # Empty and 0 for a reading that belongs to no turn.
+    # Empty and 0 for a reply that belongs to no turn.
     chat_id: str
     turn_id: int
     # Its client may still be playing an earlier reply.
@@ -34,124 +34,123 @@ class _Entry:
 
 
 class _OneAtATime:
-    """However many replies are being read, they leave the other workers free for calls."""
+    """Runs one job at a time, so that any number of replies leave the other workers free for calls."""
 
     def __init__(self, workers: Workers) -> None:
-        self._workers, self._turn = workers, asyncio.Lock()
+        self._workers, self._lock = workers, asyncio.Lock()
 
     async def run(self, job: Callable[[], T], slack_s: float = 0) -> T:
-        async with self._turn:
+        async with self._lock:
             return await self._workers.run(job, slack_s)
 
 
 class AudioCache:
-    def __init__(self, voices: FallbackTts, tasks: asyncio.TaskGroup) -> None:
-        self._voices, self._tasks = voices, tasks
-        self._background = _OneAtATime(voices.workers)
+    def __init__(self, tts: FallbackTts, tasks: asyncio.TaskGroup) -> None:
+        self._tts, self._tasks = tts, tasks
+        self._background = _OneAtATime(tts.workers)
         # The oldest first.
         self._entries: dict[RenderedReply, _Entry] = {}
 
-    def __contains__(self, reading: RenderedReply) -> bool:
-        return reading in self._entries
+    def __contains__(self, reply: RenderedReply) -> bool:
+        return reply in self._entries
 
     def put(
         self,
-        reading: RenderedReply,
+        reply: RenderedReply,
         turn: Turn | None = None,
         queued: bool = False,
         on_degraded: Callable[[], None] = lambda: None,
     ) -> None:
-        """Begins to render it."""
-        rendering = self._tasks.create_task(self._render(reading, on_degraded))
-        rendering.add_done_callback(lambda _: reading.release())
-        self._entries[reading] = _Entry(
-            turn.chat_id if turn else "", turn.id if turn else 0, queued, rendering
-        )
+        """Keeps the reply and begins to render it."""
+        rendering = self._tasks.create_task(self._render(reply, on_degraded))
+        rendering.add_done_callback(lambda _: reply.release())
+        self._entries[reply] = _Entry(turn.chat_id if turn else "", turn.id if turn else 0, queued, rendering)
         if not turn:
-            self._expire(reading, reading.longest_s)
+            self._expire(reply, reply.longest_s)
         self._make_room()
 
-    def play_again(self, reading: RenderedReply) -> None:
-        """It is handed out once more, so it is kept as if it were new."""
-        entry = self._entries[reading]
+    def play_again(self, reply: RenderedReply) -> None:
+        """Keeps a reply that is handed out once more as if it were new."""
+        entry = self._entries[reply]
         if entry.expiry:
             entry.expiry.cancel()
         entry.expiry = None
-        for chunk in reading.chunks:
+        for chunk in reply.chunks:
             chunk.fetched = False
 
     def of_turn(self, turn: Turn) -> list[RenderedReply]:
-        return [reading for reading, entry in self._entries.items() if entry.turn_id == turn.id]
+        return [reply for reply, entry in self._entries.items() if entry.turn_id == turn.id]
 
     async def fetch(self, name: str) -> Chunk | None:
-        """Waits for its sound."""
-        chunks = (chunk for reading in self._entries for chunk in reading.chunks)
+        """The chunk of that name, once it has been rendered."""
+        chunks = (chunk for reply in self._entries for chunk in reply.chunks)
         if chunk := next((chunk for chunk in chunks if chunk.name == name), None):
             await chunk.settled.wait()
             chunk.fetched = True
         return chunk
 
-    def follow(self, turn: Turn, event: ChatEvent) -> None:
-        """A turn that ends, by whatever entrance it came, ends the audio of those before it.
+    def follow(self, event: ChatEvent) -> None:
+        match event:
+            case TurnChanged(turn=turn) if not turn.state.open and turn.state is not State.UNFINISHED:
+                self._turn_ended(turn)
+            case ChatReset() | ChatDeleted():
+                for reply in self._of_chat(event.chat_id):
+                    # A turn that runs through a reset is still answered.
+                    if reply.written.is_set() or isinstance(event, ChatDeleted):
+                        self._drop(reply)
+
+    def _turn_ended(self, turn: Turn) -> None:
+        """Drops the audio of a chat's earlier turns when a turn ends, however that one came in.
 
         Audio that somebody is still playing, or has yet to reach, lasts for as long as that can take.
         """
-        if not isinstance(event, Changed) or turn.state.open or turn.state is State.UNFINISHED:
-            return
-        readings = self._of_chat(turn.chat_id)
-        for reading in readings:
-            entry = self._entries[reading]
+        replies = self._of_chat(turn.chat_id)
+        for reply in replies:
+            entry = self._entries[reply]
             if entry.turn_id >= turn.id:
                 continue
-            entry.queued |= turn.created_at < reading.written_at
-            fetched = [chunk.fetched for chunk in reading.chunks]
+            entry.queued |= turn.created_at < reply.written_at
+            fetched = [chunk.fetched for chunk in reply.chunks]
             # Only a client that is about to play a reply asks for it by the sentence.
-            wanted = entry.queued or any(fetched) or reading.grouping is Grouping.SENTENCES
-            if turn.created_at < reading.written_at or (wanted and not all(fetched)):
-                self._expire(reading, sum(each.longest_s for each in readings))
+            wanted = entry.queued or any(fetched) or reply.grouping is Grouping.SENTENCES
+            if turn.created_at < reply.written_at or (wanted and not all(fetched)):
+                self._expire(reply, sum(each.longest_s for each in replies))
             else:
-                self._drop(reading)
-
-    def watch(self, chat_id: str, news: News) -> None:
-        if isinstance(news, Reset | Deleted):
-            for reading in self._of_chat(chat_id):
-                # A turn that runs through a reset is still answered.
-                if reading.written.is_set() or isinstance(news, Deleted):
-                    self._drop(reading)
+                self._drop(reply)
 
     def clear(self) -> None:
-        for reading in list(self._entries):
-            self._drop(reading)
+        for reply in list(self._entries):
+            self._drop(reply)
 
     def _of_chat(self, chat_id: str) -> list[RenderedReply]:
-        return [reading for reading, entry in self._entries.items() if entry.chat_id == chat_id]
+        return [reply for reply, entry in self._entries.items() if entry.chat_id == chat_id]
 
-    async def _render(self, reading: RenderedReply, on_degraded: Callable[[], None]) -> None:
-        def sounded() -> None:
-            if reading.degraded:
+    async def _render(self, reply: RenderedReply, on_degraded: Callable[[], None]) -> None:
+        def on_sound() -> None:
+            if reply.degraded:
                 on_degraded()
             self._make_room()
 
         try:
-            await reading.render(self._voices, self._background, sounded)
+            await reply.render(self._tts, self._background, on_sound)
         except Exception:
             log.exception("A reply could not be read aloud")
-            self._drop(reading)
+            self._drop(reply)
 
-    def _expire(self, reading: RenderedReply, playing_s: float) -> None:
-        entry = self._entries[reading]
-        # A reading that is still being written is timed by a later turn.
-        if not entry.expiry and reading.written.is_set():
-            entry.expiry = asyncio.get_running_loop().call_later(playing_s + _GRACE_S, self._drop, reading)
+    def _expire(self, reply: RenderedReply, playing_s: float) -> None:
+        entry = self._entries[reply]
+        # A reply that is still being written gets its expiry from a later turn.
+        if not entry.expiry and reply.written.is_set():
+            entry.expiry = asyncio.get_running_loop().call_later(playing_s + _GRACE_S, self._drop, reply)
 
     def _make_room(self) -> None:
-        size = sum(reading.size for reading in self._entries)
-        while size > _MOST_BYTES or len(self._entries) > _MOST_READINGS:
+        size = sum(reply.size for reply in self._entries)
+        while size > _MOST_BYTES or len(self._entries) > _MOST_REPLIES:
             self._drop(oldest := next(iter(self._entries)))
             size -= oldest.size
 
-    def _drop(self, reading: RenderedReply) -> None:
-        if entry := self._entries.pop(reading, None):
+    def _drop(self, reply: RenderedReply) -> None:
+        if entry := self._entries.pop(reply, None):
             entry.rendering.cancel()
             if entry.expiry:
                 entry.expiry.cancel()

@@ -4,19 +4,19 @@ import asyncio
 import math
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 
 from gateway.audio.files import Mp3
 from gateway.base.workers import Workers
-from gateway.tts.choice import VoiceChoice
-from gateway.tts.fallback import AHEAD_S, FallbackTts
-from gateway.tts.request import PATIENCE_S, WholeRequest
+from gateway.chats.reply import Segment
+from gateway.tts.engine import MAX_BUFFERED_S, PATIENCE_S, Speech, SynthesisRequest, VoiceChoice
+from gateway.tts.fallback import FallbackTts
 from gateway.tts.text import Phrase
 
-# More than a call ever has in hand, so that a call's speech goes first.
-_SLACK_S = AHEAD_S + 1
+# More than a call ever has buffered, so that a call's speech goes first.
+_SLACK_S = MAX_BUFFERED_S + 1
 # Somebody is waiting for the opening. The rest is rendered while that plays, so its voice may take longer.
 _OPENING_CHARACTERS, _LATER_PATIENCE_S = 100, 4
 _SLOWEST_CHARACTERS_PER_S = 10
@@ -52,10 +52,10 @@ class RenderedReply:
         # When its last words were known.
         self.written_at = math.inf
         self.written = asyncio.Event()
-        # Set once it is known which voice the reading begins in.
+        # Set once it is known which voice the reply begins in.
         self.begun = asyncio.Event()
         self._open: Chunk | None = None
-        # A chunk's phrases, then None for its end. It holds no more than the reply does.
+        # A chunk's phrases, then None for its end. The reply's length bounds it.
         self._unrendered: asyncio.Queue[tuple[Chunk, str | None] | None] = asyncio.Queue()
 
     @property
@@ -70,7 +70,7 @@ class RenderedReply:
     def longest_s(self) -> float:
         return sum(chunk.characters for chunk in self.chunks) / _SLOWEST_CHARACTERS_PER_S / self.choice.rate
 
-    def add(self, phrases: list[Phrase]) -> None:
+    def add(self, phrases: Iterable[Segment | Phrase]) -> None:
         for phrase in phrases:
             if not self._open:
                 self._open = Chunk(self.chunks[-1].end if self.chunks else 0, phrase.end)
@@ -89,12 +89,12 @@ class RenderedReply:
         self.written.set()
 
     def release(self) -> None:
-        """Nothing more will be rendered, so nobody is to wait for it."""
+        """Wakes all who wait for its sound, once nothing more will be rendered."""
         for event in (self.begun, *(chunk.settled for chunk in self.chunks)):
             event.set()
 
-    async def render(self, voices: FallbackTts, background: Workers, on_sound: Callable[[], None]) -> None:
-        """All but the opening is rendered on `background`."""
+    async def render(self, tts: FallbackTts, background: Workers, on_sound: Callable[[], None]) -> None:
+        """Renders each phrase as it is added, until `end`. All but the opening runs on `background`."""
         mp3, said, apologised = Mp3(), 0, False
         while unrendered := await self._unrendered.get():
             chunk, text = unrendered
@@ -104,13 +104,13 @@ class RenderedReply:
                 chunk.settled.set()
                 continue
             later = said > _OPENING_CHARACTERS or (chunk is not self.chunks[0])
-            workers, patience_s = (background, _LATER_PATIENCE_S) if later else (voices.workers, PATIENCE_S)
-            order = WholeRequest(text, workers, _SLACK_S, patience_s)
-            await voices.render(order, self.choice)
-            chunk.degraded |= order.degraded
-            if not (order.apology and apologised):
-                chunk.size = await asyncio.to_thread(mp3.add, order.samples)
-            said, apologised = said + len(text), order.apology
+            workers, patience_s = (background, _LATER_PATIENCE_S) if later else (tts.workers, PATIENCE_S)
+            speech = Speech(text=text)
+            rendered = await tts.render(SynthesisRequest(speech, workers, self.choice, _SLACK_S, patience_s))
+            chunk.degraded |= speech.degraded
+            if rendered or not apologised:
+                chunk.size = await asyncio.to_thread(mp3.add, speech.samples if rendered else tts.apology)
+            said, apologised = said + len(text), not rendered
             on_sound()
             self.begun.set()
 

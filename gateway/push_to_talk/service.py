@@ -11,14 +11,16 @@ from typing import IO, Any
 from gateway.call.services import Engines
 from gateway.chats.chat import Chat
 from gateway.chats.chats import Chats
-from gateway.chats.store import State, Turn
+from gateway.chats.events import ChatEvent, TurnEvent
+from gateway.chats.reply import ReplyHandle
+from gateway.chats.turn import State, Turn
+from gateway.language.en import chats as sentences
 from gateway.language.errors import SpokenError
-from gateway.push_to_talk import script
 from gateway.push_to_talk.audio_cache import AudioCache
 from gateway.push_to_talk.rendered_reply import Grouping, RenderedReply
 from gateway.push_to_talk.uploads import Uploads
-from gateway.tts.choice import VoiceChoice
-from gateway.tts.text import normalize
+from gateway.tts.engine import VoiceChoice
+from gateway.tts.text import Phrase
 
 # A reply's text is held no longer than this to learn whether its voice has fallen back.
 _FIRST_SOUND_S = 2
@@ -29,39 +31,45 @@ class Stopping(Exception):
 
 
 class PushToTalk:
-    def __init__(self, chats: Chats, models: Engines, state_dir: Path, words_file: Path) -> None:
+    def __init__(self, chats: Chats, engines: Engines, state_dir: Path, words_file: Path) -> None:
         self._chats, self._tasks = chats, asyncio.TaskGroup()
-        self.shelf = AudioCache(models.voices, self._tasks)
-        self._uploads = Uploads(state_dir / "uploads", models, words_file, self._tasks)
-        self._doors = weakref.WeakValueDictionary[str, asyncio.Lock]()
-        self._following: set[asyncio.Task[object]] = set()
+        self.cache = AudioCache(engines.tts, self._tasks)
+        self._uploads = Uploads(state_dir / "uploads", engines, words_file, self._spawn)
+        self._submit_locks = weakref.WeakValueDictionary[str, asyncio.Lock]()
+        self._background: set[asyncio.Task[object]] = set()
         self._stopping = False
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        with self._chats.listening(self.shelf.follow), self._chats.watching(self.shelf.watch):
+        with self._chats.bus.subscribe(self.cache.follow):
             async with self._tasks:
                 self._uploads.recover(self._chats.transcribing())
                 yield
                 self._stopping = True
-                self._uploads.stop()
-                self.shelf.clear()
-                for task in self._following:
+                self.cache.clear()
+                for task in self._background:
                     task.cancel()
 
     async def submit(
         self, chat: Chat, said: str | IO[bytes], overrides: Mapping[str, Any], client_id: str
     ) -> Turn:
-        """Once this returns, the turn outlasts its client and the gateway. Raises SpokenError."""
+        """Queues words or a recording. Once this returns, the turn outlasts its client and the gateway.
+
+        Raises SpokenError.
+        """
+
+        def submit(text: str = "", state: State = State.TRANSCRIBING) -> Turn:
+            self._check_running()
+            return chat.submit(text, state, overrides=overrides, client_id=client_id)
+
         # The lock is fair, so typed words do not overtake a recording that is still being written to disk.
-        async with self._doors.setdefault(chat.id, asyncio.Lock()):
+        async with self._submit_locks.setdefault(chat.id, asyncio.Lock()):
             if earlier := chat.sent_before(client_id):
                 return earlier
-            submit = partial(self._store, chat, overrides, client_id)
             if isinstance(said, str):
                 turn = submit(said, State.WAITING)
             else:
-                turn = await self._submit_recording(chat, said, partial(submit, "", State.TRANSCRIBING))
+                turn = await self._uploads.receive(chat, said, submit)
         try:
             await chat.store.written()
         except SpokenError as error:
@@ -73,68 +81,48 @@ class PushToTalk:
         await self._await(partial(chat.ended, turn))
 
     async def read(self, chat: Chat, turn: Turn, choice: VoiceChoice, grouping: Grouping) -> RenderedReply:
-        """Returns once the turn has ended. Its sound may still be on the way."""
+        """Has a reply read aloud. Returns once the turn has ended, and its sound may still be on the way."""
         self._check_running()
-        alike = (
-            each for each in self.shelf.of_turn(turn) if (each.choice, each.grouping) == (choice, grouping)
-        )
+        wanted = choice, grouping
+        alike = (each for each in self.cache.of_turn(turn) if (each.choice, each.grouping) == wanted)
         # A voice that had failed may work again.
-        reading = next((each for each in alike if not each.degraded), None)
-        if reading:
-            self.shelf.play_again(reading)
-            await self._await(reading.written.wait)
+        rendered = next((each for each in alike if not each.degraded), None)
+        handle = ReplyHandle(chat, turn)
+        if rendered:
+            self.cache.play_again(rendered)
+            await self._await(rendered.written.wait)
         elif turn.state.open:
-            reading = RenderedReply(choice, grouping)
-            self.shelf.put(reading, turn, len(chat.queue) > 1, partial(_flag, chat, turn))
-            await self._await(partial(script.follow, chat, turn, reading))
+            rendered = RenderedReply(choice, grouping)
+            self.cache.put(rendered, turn, len(chat.queue) > 1, handle.degraded)
+            await self._await(partial(_follow, chat, turn, handle, rendered))
         else:
-            reading = RenderedReply(choice, grouping)
-            script.finish(reading, turn, await asyncio.to_thread(script.phrases_of, turn))
+            rendered = RenderedReply(choice, grouping)
+            rendered.add(await asyncio.to_thread(handle.catch_up, from_the_start=True))
+            _finish(rendered, turn)
             self._check_running()
-            self.shelf.put(reading, turn)
-        if reading not in self.shelf and turn.notice:
+            self.cache.put(rendered, turn)
+        if rendered not in self.cache and turn.notice:
             return await self.say(turn.notice, choice)
-        return await _begun(reading)
+        return await _begun(rendered)
 
     async def say(self, sentence: str, choice: VoiceChoice) -> RenderedReply:
-        """For what belongs to no turn."""
+        """Has a notice read aloud, which belongs to no turn."""
         self._check_running()
-        reading = RenderedReply(choice, Grouping.WHOLE)
-        reading.add(normalize(sentence))
-        reading.end()
-        self.shelf.put(reading)
-        return await _begun(reading)
+        rendered = RenderedReply(choice, Grouping.WHOLE)
+        rendered.add(ReplyHandle().write_notice(sentence))
+        rendered.end()
+        self.cache.put(rendered)
+        return await _begun(rendered)
 
-    def _store(
-        self, chat: Chat, overrides: Mapping[str, Any], client_id: str, text: str, state: State
-    ) -> Turn:
-        self._check_running()
-        if self._chats.get(chat.id) is not chat:
-            raise SpokenError("That chat was deleted.")
-        return chat.submit(text, state, overrides=overrides, client_id=client_id)
-
-    async def _submit_recording(self, chat: Chat, upload: IO[bytes], submit: Callable[[], Turn]) -> Turn:
-        try:
-            incoming = await self._uploads.receive(chat, upload)
-        except OSError as error:
-            chat.fail(turn := submit(), SpokenError.of(error))
-            return turn
-        try:
-            turn = submit()
-            try:
-                self._uploads.assign(incoming, chat, turn)
-            except OSError as error:
-                chat.fail(turn, SpokenError.of(error))
-            return turn
-        finally:
-            incoming.unlink(missing_ok=True)
+    def _spawn(self, work: Coroutine[None, None, object]) -> asyncio.Task[object]:
+        self._background.add(task := self._tasks.create_task(work))
+        task.add_done_callback(self._background.discard)
+        return task
 
     async def _await(self, wait: Callable[[], Coroutine[None, None, object]]) -> None:
-        """It goes on if its request is cancelled, and ends if the gateway stops."""
+        """Waits in a task that goes on if the HTTP request is cancelled, and ends if the gateway stops."""
         self._check_running()
-        self._following.add(task := self._tasks.create_task(wait()))
-        task.add_done_callback(self._following.discard)
-        await asyncio.wait([task])
+        await asyncio.wait([task := self._spawn(wait())])
         if task.cancelled():
             raise Stopping
 
@@ -143,13 +131,31 @@ class PushToTalk:
             raise Stopping
 
 
-def _flag(chat: Chat, turn: Turn) -> None:
-    if not turn.audio_degraded:
-        turn.audio_degraded = True
-        chat.save(turn)
+async def _follow(chat: Chat, turn: Turn, handle: ReplyHandle, rendered: RenderedReply) -> None:
+    """Renders each segment as the agent writes it, until the turn ends."""
+
+    def on_event(event: ChatEvent) -> None:
+        if isinstance(event, TurnEvent) and event.turn is turn and not rendered.written.is_set():
+            rendered.add(handle.follow(event))
+            if not turn.state.open:
+                _finish(rendered, turn)
+
+    with chat.bus.subscribe(on_event, chat.id):
+        rendered.add(handle.catch_up(from_the_start=True))
+        if not turn.state.open:
+            _finish(rendered, turn)
+        await rendered.written.wait()
 
 
-async def _begun(reading: RenderedReply) -> RenderedReply:
+def _finish(rendered: RenderedReply, turn: Turn) -> None:
+    """Ends a rendering, which is never left silent."""
+    if not rendered.chunks:
+        stopped = turn.state in (State.CANCELLED, State.UNFINISHED)
+        rendered.add([Phrase(sentences.STOPPED if stopped else sentences.NOTHING_TO_READ, len(turn.reply))])
+    rendered.end()
+
+
+async def _begun(rendered: RenderedReply) -> RenderedReply:
     with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(reading.begun.wait(), _FIRST_SOUND_S)
-    return reading
+        await asyncio.wait_for(rendered.begun.wait(), _FIRST_SOUND_S)
+    return rendered

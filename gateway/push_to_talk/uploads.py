@@ -5,56 +5,56 @@ import contextlib
 import os
 import shutil
 import time
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import IO
 
 from gateway.audio.files import TooLong, decode, length_s
 from gateway.call.services import Engines
 from gateway.chats.chat import Chat
-from gateway.chats.store import State, Turn
+from gateway.chats.turn import State, Turn
+from gateway.language.en import chats as sentences
 from gateway.language.errors import SpokenError
 from gateway.stt.vocabulary import Vocabulary
-from gateway.stt.whisper.recordings import transcribe_recording
 from signaling.line import Pcm
 
 LONGEST_UPLOAD_S = 30 * 60
 # Decoded, a minute takes 4 MiB. So few long ones are open at once, and short ones do not wait for them.
 _SHORT_S, _SHORT_AT_ONCE, _LONG_AT_ONCE = 60, 4, 1
 
+# Runs work in the background, until the gateway stops.
+Spawn = Callable[[Coroutine[None, None, None]], object]
+
 
 class Uploads:
-    def __init__(self, folder: Path, models: Engines, words_file: Path, tasks: asyncio.TaskGroup) -> None:
-        self._folder, self._models, self._words_file, self._tasks = folder, models, words_file, tasks
+    def __init__(self, folder: Path, engines: Engines, words_file: Path, spawn: Spawn) -> None:
+        self._folder, self._engines, self._words_file, self._spawn = folder, engines, words_file, spawn
         self._short, self._long = asyncio.Semaphore(_SHORT_AT_ONCE), asyncio.Semaphore(_LONG_AT_ONCE)
-        self._transcribing: set[asyncio.Task[None]] = set()
 
     def recover(self, turns: list[tuple[Chat, Turn]]) -> None:
         """Takes up the turns that the last run left, and removes any other file."""
         for file in set(self._folder.glob("*")) - {self._file(turn) for _, turn in turns}:
             _remove(file)
         for chat, turn in turns:
-            self._begin(chat, turn)
+            self._spawn(self._transcribe(chat, turn))
 
-    def stop(self) -> None:
-        for task in self._transcribing:
-            task.cancel()
-
-    async def receive(self, chat: Chat, upload: IO[bytes]) -> Path:
-        """A chat receives one at a time. Raises TooLong, or OSError."""
-        incoming = self._folder / f"incoming-{chat.id}"
-        await asyncio.to_thread(_spool, upload, incoming)
-        return incoming
-
-    def assign(self, incoming: Path, chat: Chat, turn: Turn) -> None:
-        incoming.rename(self._file(turn))
-        self._begin(chat, turn)
+    async def receive(self, chat: Chat, upload: IO[bytes], submit: Callable[[], Turn]) -> Turn:
+        """Writes an upload to disk, then makes its turn. One at a time for each chat. Raises SpokenError."""
+        incoming, turn = self._folder / f"incoming-{chat.id}", None
+        try:
+            await asyncio.to_thread(_spool, upload, incoming)
+            turn = submit()
+            incoming.rename(self._file(turn))
+            self._spawn(self._transcribe(chat, turn))
+        except OSError as error:
+            turn = turn or submit()
+            chat.fail(turn, SpokenError.of(error))
+        finally:
+            _remove(incoming)
+        return turn
 
     def _file(self, turn: Turn) -> Path:
         return self._folder / str(turn.id)
-
-    def _begin(self, chat: Chat, turn: Turn) -> None:
-        self._transcribing.add(task := self._tasks.create_task(self._transcribe(chat, turn)))
-        task.add_done_callback(self._transcribing.discard)
 
     async def _transcribe(self, chat: Chat, turn: Turn) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -71,11 +71,11 @@ class Uploads:
         began_s = time.monotonic()
         try:
             words = await self._words(chat, self._file(turn))
-            turn.stages_ms["upload"] = round((time.monotonic() - began_s) * 1000)
+            chat.record_stage(turn, "upload", round((time.monotonic() - began_s) * 1000))
             chat.transcribed(turn, words)
         except Exception as error:
             if not isinstance(error, SpokenError):
-                error = SpokenError("I could not transcribe that, so please say it again.", repr(error))
+                error = SpokenError(sentences.NOT_TRANSCRIBED, repr(error))
             if turn.state is State.TRANSCRIBING:
                 chat.fail(turn, error)
         _remove(self._file(turn))
@@ -86,18 +86,16 @@ class Uploads:
                 asyncio.to_thread(_decode, file),
                 asyncio.to_thread(Vocabulary.of, chat.folder, self._words_file),
             )
-            words = await transcribe_recording(
-                audio, self._models.whisper, self._models.listening, vocabulary
-            )
+            words = await self._engines.stt.transcribe(audio, vocabulary, self._engines.stt_workers)
         if not words:
-            raise SpokenError("I heard no speech in that recording.")
+            raise SpokenError(sentences.NO_SPEECH)
         return words
 
 
 async def _warm_agent(chat: Chat) -> None:
-    """While Whisper works. The turn itself meets any failure again, and reports it."""
+    """Starts the agent while the recognizer works. The turn meets any failure again, and reports it."""
     with contextlib.suppress(Exception):
-        await chat.warm()
+        await chat.runner.warm()
 
 
 def _remove(file: Path) -> None:
@@ -120,6 +118,7 @@ def _spool(upload: IO[bytes], file: Path) -> None:
         with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as spooled:
             shutil.copyfileobj(upload, spooled)
     except OSError:
+        # On a full disk, the failed turn needs the room.
         file.unlink(missing_ok=True)
         raise
 

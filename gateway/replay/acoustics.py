@@ -14,7 +14,7 @@ _SPEECH_LOW_HZ, _SPEECH_HIGH_HZ = 100, 600
 
 
 class Acoustics:
-    """It has no clock: each `hear` is 20 ms, in a replayed call or a live one."""
+    """Simulates echo and noise. It has no clock: each `hear` is 20 ms, in a replay or a live call."""
 
     def __init__(self, echo: Echo | None = None, noise: Noise | None = None) -> None:
         self._echo = _EchoPath(echo) if echo else None

@@ -8,12 +8,14 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 # About what a laptop takes. Neither is a whole number of frames, so no job ties with a frame.
-LISTENING_MS, SPEAKING_MS = 175, 30
+STT_MS, TTS_MS = 175, 30
 # A job that starts this near to a recorded one is taken to be that one.
 _SAME_JOB_MS = 100
 
 
 class _Jumper(selectors.SelectSelector):
+    """Moves the clock on instead of waiting."""
+
     now_s = 0.0
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:

@@ -1,10 +1,13 @@
-"""Holds an outcome against a scenario's expectations."""
+"""Compares a replayed call's outcome with its scenario's expectations."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
-from gateway.chats.store import Turn
+from gateway.chats.turn import Turn
 from gateway.language.en.syntax import words
 from gateway.replay.outcome import Outcome, heard_of
 from gateway.replay.scenario import Expect, ExpectedTurn, Range
@@ -12,7 +15,7 @@ from gateway.replay.wording import quoted, seconds, turn_title
 
 
 def failures(expect: Expect, outcome: Outcome) -> list[str]:
-    """Each says what was expected, what happened, and when."""
+    """The expectations that were not met. Each says what was expected, what happened, and when."""
     found = [f"at {seconds(outcome.length_ms)}: {outcome.fault}"] if outcome.fault else []
     if expect.turns is not None:
         found += _turns(expect.turns, outcome)
@@ -65,7 +68,7 @@ def _turn(wanted: ExpectedTurn, turn: Turn, outcome: Outcome) -> Iterator[str]:
         how = "heard to its end" if wanted.heard_all else "cut short"
         yield f"expected the reply to be {how}, but the caller heard {quoted(heard)}"
     context = next((request.context for request in outcome.requests if request.turn == turn.id), [])
-    known = " ".join(text for exchange in context for text in exchange)
+    known = " ".join(text for earlier in context for text in earlier)
     yield from _phrases("the agent's context", known, wanted.context_has, wanted.context_lacks)
 
 
@@ -94,3 +97,24 @@ def _longest(name: str, limit_s: float | None, spans: Sequence[tuple[int, int]])
 
 def _plain(text: str) -> list[str]:
     return [word.replace("'", "") for word in words(text)]
+
+
+@dataclass(frozen=True)
+class Result:
+    """How one file fared."""
+
+    file: Path
+    about: str = ""
+    # None where the file could not be played. `failures` then holds the reason.
+    outcome: Outcome | None = None
+    failures: list[str] = field(default_factory=list)
+    took_s: float = 0
+
+    @property
+    def verdict(self) -> str:
+        return "error" if not self.outcome else "failed" if self.failures else "passed"
+
+
+def tally(results: Sequence[Result]) -> str:
+    counts = Counter(result.verdict for result in results)
+    return ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))

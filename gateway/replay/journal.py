@@ -7,17 +7,16 @@ did, and for that its agent and workers have to take as long as the real ones to
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from gateway.agents.agent import AgentEvent, MessageEnded, Notice, Request, Text, ToolUsed
 from gateway.base.errors import StartError
+from gateway.replay.agents import StandIn
 from gateway.replay.clock import now_ms, sleep_until
-from gateway.replay.stand_in import StandIn
 
-NOTICE = "This call is being recorded."
-
+# The jobs of STT and of TTS.
 Job = Literal["listening", "speaking"]
 # "typed" is a turn that did not come by voice. "asked" and "done" enclose the agent's work on a turn.
 Kind = Job | Literal["no_model", "typed", "asked", "text", "message_ended", "tool", "notice", "done"]
@@ -38,23 +37,23 @@ class Entry(BaseModel):
     # When a job that ended at `at_ms` began.
     began_ms: float = 0
 
-    @classmethod
-    def of(cls, at_ms: float, turn: int, event: object) -> Self | None:
-        """None for what is no event of an agent's."""
-        match event:
-            case Text(delta):
-                return cls(at_ms=at_ms, kind="text", turn=turn, text=delta)
-            case MessageEnded():
-                return cls(at_ms=at_ms, kind="message_ended", turn=turn)
-            case ToolUsed(name):
-                return cls(at_ms=at_ms, kind="tool", turn=turn, text=name)
-            case Notice(sentence):
-                return cls(at_ms=at_ms, kind="notice", turn=turn, text=sentence)
-        return None
+
+def kind_and_text(event: AgentEvent) -> tuple[Kind, str] | None:
+    """How an event is journalled. None for one that a replay has no use for."""
+    match event:
+        case Text(delta):
+            return "text", delta
+        case MessageEnded():
+            return "message_ended", ""
+        case ToolUsed(name):
+            return "tool", name
+        case Notice(sentence):
+            return "notice", sentence
+    return None
 
 
 class Journal(StandIn):
-    """It answers as the recorded agent did."""
+    """An agent that answers as the recorded agent did."""
 
     def __init__(self, file: Path | None) -> None:
         try:

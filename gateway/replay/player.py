@@ -11,33 +11,28 @@ from pathlib import Path
 import numpy as np
 
 from gateway.agents.agent import Agent
+from gateway.agents.pi.setup import pi_setup
+from gateway.agents.registry import AgentRegistry
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings
-from gateway.call.services import CallServices
+from gateway.call.call import Call
+from gateway.call.services import CallServices, load_engines
 from gateway.chats.chat import Chat
-from gateway.chats.chats import Chats
-from gateway.chats.projects import Projects
-from gateway.chats.seat import Agency
-from gateway.chats.store import State, Store
-from gateway.floor.manners import TurnOptions
-from gateway.loading import load_engines, pi_setup
-from gateway.replay.caller import Caller
-from gateway.replay.clock import LISTENING_MS, SPEAKING_MS, InlineWorkers, run_on_audio_time, sleep_until
-from gateway.replay.journal import NOTICE, Journal
-from gateway.replay.line import SimulatedLine
-from gateway.replay.outcome import Outcome
+from gateway.chats.chats import Chats, Projects
+from gateway.chats.store import Store
+from gateway.chats.turn import State
+from gateway.floor.options import TurnOptions
+from gateway.language.en.calls import RECORDED
+from gateway.replay.agents import ScriptedAgent, WatchedAgent
+from gateway.replay.clock import STT_MS, TTS_MS, InlineWorkers, run_on_audio_time, sleep_until
+from gateway.replay.journal import Journal
+from gateway.replay.line import Caller, SimulatedLine
+from gateway.replay.outcome import Outcome, OutcomeObserver
 from gateway.replay.real_agent import real_agent
-from gateway.replay.remembering_voice import RememberingVoice
 from gateway.replay.scenario import AgentSetup, Said, Scenario
-from gateway.replay.scripted_agent import ScriptedAgent
-from gateway.replay.sounds import samples_of, spoken
-from gateway.replay.watched_agent import WatchedAgent
-from gateway.replay.watched_call import WatchedCall
-from gateway.stt.whisper.second_model import load_second
-from gateway.tts.fallback import FallbackTts
+from gateway.replay.sounds import RememberingVoice, samples_of, spoken
 from gateway.tts.piper.files import voice_folder
-from gateway.tts.piper.model import PiperModel
-from gateway.tts.piper.voices import PiperVoices
+from gateway.tts.registry import local_tts
 from signaling.line import Pcm
 from signaling.media.pcm import silence
 
@@ -51,24 +46,24 @@ class Player:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._models = load_engines(settings, InlineWorkers(LISTENING_MS), InlineWorkers(SPEAKING_MS))
-        load_second(self._models.whisper, settings.whisper_model, settings.whisper_second_model)
-        self._voices: dict[str, PiperModel] = {}
+        self._engines = load_engines(settings, InlineWorkers(STT_MS), InlineWorkers(TTS_MS))
+        self._engines.stt.finish_loading(in_background=False)
+        self._voice = functools.cache(lambda name: RememberingVoice(voice_folder(name)))
         self._spoken = functools.lru_cache(256)(lambda name, text: spoken(self._voice(name), text))
 
     def play(self, scenario: Scenario) -> Outcome:
-        """Raises StartError where something that the scenario names cannot be used."""
+        """Plays one call. Raises StartError where something that the scenario names cannot be used."""
         setup, journal = scenario.agent, Journal(scenario.agent.journal)
         with contextlib.ExitStack() as stack:
             agent: Agent = journal if setup.journal else ScriptedAgent(setup)
             if setup.real:
                 agent = stack.enter_context(real_agent(pi_setup(self._settings), setup))
-            store = stack.enter_context(contextlib.closing(Store(":memory:")))
-            # A dictated note needs a folder to go to.
+            # It holds the database, and a folder for each project, to which a dictated note goes.
             projects = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="orderwire-"))).resolve()
+            store = stack.enter_context(contextlib.closing(Store(projects / ".db")))
             outcome = Outcome()
             watched = WatchedAgent(agent, outcome)
-            chats = Chats(store, Agency(lambda _: watched), Projects([projects]))
+            chats = Chats(store, AgentRegistry.of(lambda _: watched), Projects([projects]))
             settings = scenario.settings
             for name in (settings.chat, *settings.other_projects):
                 (projects / _folder_name(name)).mkdir(exist_ok=True)
@@ -77,8 +72,8 @@ class Player:
 
             async def play() -> None:
                 async with chats.running():
-                    office = CallServices(chats, TurnOptions(settings.patience, settings.name))
-                    await self.call(scenario, office, outcome, journal)
+                    services = CallServices(chats, TurnOptions(settings.patience, settings.name))
+                    await self.call(scenario, services, outcome, journal)
 
             try:
                 run_on_audio_time(play())
@@ -91,33 +86,29 @@ class Player:
         samples = self._spoken(said.voice, said.say) if said.play is None else samples_of(said.play)
         return samples * np.float32(said.gain)
 
-    def _voice(self, name: str) -> PiperModel:
-        if name not in self._voices:
-            self._voices[name] = RememberingVoice(voice_folder(name))
-        return self._voices[name]
-
     async def call(
-        self, scenario: Scenario, office: CallServices, outcome: Outcome, journal: Journal | None = None
+        self, scenario: Scenario, services: CallServices, outcome: Outcome, journal: Journal | None = None
     ) -> None:
-        """Calls the office's most recent chat. It must run on audio time."""
-        journal, chats = journal or Journal(None), office.chats
+        """Calls the most recent chat. It must run on audio time."""
+        journal, chats = journal or Journal(None), services.chats
         script = [(said, self.sound(said)) for said in scenario.caller]
-        settings, speaking = scenario.settings, InlineWorkers(SPEAKING_MS, journal.jobs("speaking"))
-        voice = settings.voice or self._settings.voice_piper_voice
-        models = replace(
-            self._models,
-            voices=FallbackTts(PiperVoices(self._voice(voice), voice), speaking),
-            listening=InlineWorkers(LISTENING_MS, journal.jobs("listening")),
-            speaking=speaking,
+        tts_workers = InlineWorkers(TTS_MS, journal.jobs("speaking"))
+        voice = scenario.settings.voice or self._settings.voice_piper_voice
+        engines = replace(
+            self._engines,
+            tts=local_tts(self._voice(voice), voice, tts_workers),
+            stt_workers=InlineWorkers(STT_MS, journal.jobs("listening")),
+            tts_workers=tts_workers,
         )
         caller = Caller(script, scenario.min_length_s * 1000, _limit_s(scenario.agent) * 1000, outcome)
-        line = SimulatedLine(scenario.line, lambda now_ms: caller.speak(now_ms, call))
         chat = chats.most_recent()
         assert chat
+        observer = OutcomeObserver(outcome, chat, services.options.patience)
+        line = SimulatedLine(scenario.line, lambda now_ms: caller.speak(now_ms, observer))
         async with asyncio.TaskGroup() as tasks:
-            call: WatchedCall = WatchedCall(line, chat, models, office, outcome)
+            call = Call(line, chat, engines, services, observer)
             if scenario.agent.journal:
-                call.mouth.say(NOTICE, repeatable=False)
+                call.output.say(RECORDED, repeatable=False)
             typing = tasks.create_task(_type(journal, chat))
             await call.run()
             typing.cancel()

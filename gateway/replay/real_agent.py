@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gateway.agents.agent import Agent, AgentEvent, Request, Text
-from gateway.agents.pi.agent import Pi, PiSetup
+from gateway.agents.pi.agent import Pi
+from gateway.agents.pi.setup import PiSetup
 from gateway.base.errors import StartError
 from gateway.language.errors import SpokenError
+from gateway.replay.agents import Committed, StandIn
 from gateway.replay.scenario import AgentSetup
-from gateway.replay.stand_in import StandIn
-from gateway.replay.watched_agent import Committed
 
 T = TypeVar("T")
 
@@ -58,7 +58,7 @@ def _is_unsafe(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class _Question:
-    """Of the agent's, for the call: whether its turn is firm, or a change approved."""
+    """What the agent asks of the call: whether its turn is committed, or a change approved."""
 
     ask: Callable[[], Awaitable[bool]]
     answer: Future[bool]
@@ -93,10 +93,10 @@ class HeldAgent(StandIn):
 
     async def ask(self, request: Request, emit: Callable[[AgentEvent], None]) -> None:
         # None is the end.
-        news: queue.SimpleQueue[AgentEvent | _Question | None] = queue.SimpleQueue()
+        outputs: queue.SimpleQueue[AgentEvent | _Question | None] = queue.SimpleQueue()
 
         async def on_audio_time(ask: Callable[[], Awaitable[bool]]) -> bool:
-            news.put(question := _Question(ask, Future()))
+            outputs.put(question := _Question(ask, Future()))
             return await asyncio.wrap_future(question.answer)
 
         async def begin() -> asyncio.Task[None]:
@@ -106,14 +106,14 @@ class HeldAgent(StandIn):
                 committed=Committed(lambda: on_audio_time(request.committed.wait)),
                 approve=(lambda proposal: on_audio_time(lambda: approve(proposal))) if approve else None,
             )
-            task = asyncio.create_task(self._agent.ask(held, news.put))
-            task.add_done_callback(lambda _: news.put(None))
+            task = asyncio.create_task(self._agent.ask(held, outputs.put))
+            task.add_done_callback(lambda _: outputs.put(None))
             return task
 
         await asyncio.sleep(self._setup.delay_s)
         task = self._run(begin())
         try:
-            while (item := news.get()) is not None:
+            while (item := outputs.get()) is not None:
                 if isinstance(item, _Question):
                     answer = await item.ask()
                     if item.answer.set_running_or_notify_cancel():

@@ -1,25 +1,28 @@
-"""Results as one HTML file that needs nothing else."""
+"""Results as one HTML file that needs nothing else, or as JUnit XML for CI."""
 
 import base64
 import io
+import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
-from typing import get_args
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import av
 import numpy as np
 
-from gateway.floor.actions import Action
+from gateway.floor.actions import Action, ScoreTurnEnd, StateChanged
+from gateway.replay.expectations import Result, tally
 from gateway.replay.outcome import Outcome, heard_of
-from gateway.replay.result import Result, tally
-from gateway.replay.wording import details, seconds, turn_title
+from gateway.replay.wording import details, seconds, timeline_lines, turn_title
 from signaling.line import FRAME_MS, FRAME_SAMPLES, RATE, Pcm
 
 _MS_PER_PX = 10
 # The top of each lane of the chart.
 _CALLER_Y, _VOICE_Y, _FLOOR_Y = 22, 122, 226
 _LANE_PX, _LABEL_PX, _ROW_PX, _CHARACTER_PX = 96, 20, 17, 6.6
+# XML 1.0 has no way to write these, even escaped.
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def html_report(results: Sequence[Result]) -> str:
@@ -95,14 +98,12 @@ def _chart(outcome: Outcome) -> str:
         f'<text x="{_x(at_ms) + 3}" y="13">{at_ms // 1000} s</text>'
         for at_ms in range(0, outcome.length_ms + 1, 1000)
     ]
-    parts += (
-        _span("caller", _CALLER_Y, each.start_ms, each.end_ms, each.label.removeprefix("synthetic:"))
-        for each in outcome.sounds
-    )
-    parts += (
-        _span("voice", _VOICE_Y, each.start_ms, each.end_ms, " ".join(each.phrases) or "(resumed)")
-        for each in outcome.stretches
-    )
+    for sound in outcome.sounds:
+        label = sound.label.removeprefix("synthetic:")
+        parts.append(_span("caller", _CALLER_Y, sound.start_ms, sound.end_ms, label))
+    for stretch in outcome.stretches:
+        label = " ".join(stretch.phrases) or "(resumed)"
+        parts.append(_span("voice", _VOICE_Y, stretch.start_ms, stretch.end_ms, label))
     parts += (_wave("caller", _CALLER_Y, outcome.microphone), _wave("voice", _VOICE_Y, outcome.voice))
     return (
         f'<svg width="{width}" height="{height}" data-ms-per-px="{_MS_PER_PX}" role="img" '
@@ -134,7 +135,8 @@ def _decisions(outcome: Outcome) -> tuple[str, int]:
     """Each label takes the first row with room for it. Also gives the number of rows."""
     marks, row_ends = [], list[float]()
     for at_ms, what in outcome.timeline:
-        if _role(what) == "action":
+        # These two come with nearly every other action, and would crowd the chart.
+        if isinstance(what, Action) and not isinstance(what, ScoreTurnEnd | StateChanged):
             name, x = type(what).__name__, _x(at_ms)
             row = next((row for row, end in enumerate(row_ends) if end <= x), len(row_ends))
             row_ends[row : row + 1] = [x + len(name) * _CHARACTER_PX + 12]
@@ -148,7 +150,7 @@ def _decisions(outcome: Outcome) -> tuple[str, int]:
 
 
 def _role(what: object) -> str:
-    return "action" if isinstance(what, get_args(Action)) else "event"
+    return "action" if isinstance(what, Action) else "event"
 
 
 def _x(at_ms: int) -> int:
@@ -165,3 +167,28 @@ def _mp3(outcome: Outcome) -> str:
         stream = file.add_stream("mp3", RATE, layout="stereo", bit_rate=64_000)
         file.mux([*stream.encode(frame), *stream.encode(None)])
     return base64.b64encode(encoded.getvalue()).decode()
+
+
+def junit_xml(results: Sequence[Result]) -> str:
+    verdicts = [result.verdict for result in results]
+    suites = Element("testsuites")
+    suite = SubElement(
+        suites,
+        "testsuite",
+        name="orderwire replay",
+        tests=str(len(results)),
+        failures=str(verdicts.count("failed")),
+        errors=str(verdicts.count("error")),
+        time=f"{sum(result.took_s for result in results):.3f}",
+    )
+    for result in results:
+        file = result.file
+        took = f"{result.took_s:.3f}"
+        case = SubElement(suite, "testcase", classname=str(file.parent), name=file.name, time=took)
+        if result.failures:
+            fault = SubElement(case, "failure" if result.outcome else "error", message=result.failures[0])
+            fault.text = "\n".join(result.failures)
+        if result.outcome:
+            SubElement(case, "system-out").text = "\n".join(timeline_lines(result.outcome))
+    indent(suites)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{_FORBIDDEN.sub("?", tostring(suites, "unicode"))}\n'

@@ -69,9 +69,7 @@ def _has_words(text: str) -> str:
 
 def _short_for(*keys: str) -> BeforeValidator:
     """Lets a bare value stand for a table that has it under `keys`."""
-    return BeforeValidator(
-        lambda value: dict.fromkeys(keys, value) if isinstance(value, str | int) else value
-    )
+    return BeforeValidator(lambda bare: dict.fromkeys(keys, bare) if isinstance(bare, str | int) else bare)
 
 
 File = Annotated[Path, PlainValidator(_path)]

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from gateway.chats.store import Turn
+from gateway.chats.turn import Turn
 from gateway.replay.outcome import Outcome, heard_of
 
 
@@ -31,10 +31,8 @@ def turn_lines(outcome: Outcome, with_replies: bool) -> list[str]:
 
 
 def timeline_lines(outcome: Outcome) -> list[str]:
-    return [
-        f"{seconds(at_ms):>9}  {type(what).__name__} {details(what)}".rstrip()
-        for at_ms, what in outcome.timeline
-    ]
+    lines = (f"{seconds(at):>9}  {type(what).__name__} {details(what)}" for at, what in outcome.timeline)
+    return [line.rstrip() for line in lines]
 
 
 def details(what: object) -> str:

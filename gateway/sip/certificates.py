@@ -57,7 +57,6 @@ def self_sign(cert_file: Path, key_file: Path, addresses: list[str]) -> None:
     )
     pem = serialization.Encoding.PEM
     key_file.touch(mode=0o600)
-    key_file.write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
+    unlocked = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    key_file.write_bytes(unlocked)
     cert_file.write_bytes(cert.public_bytes(pem))

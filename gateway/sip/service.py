@@ -5,6 +5,7 @@ import contextlib
 import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Coroutine
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -121,9 +122,8 @@ class SipService:
             raise SpokenError(sentences.NO_FREE_LINE)
         line, authenticated = await self._dialer.ring()
         pool: Pool | None = None if authenticated else "outgoing"
-        self._spawn(
-            self._dialer.follow(line, lambda: self._put_through(line, pool, lambda: self._chats.get(chat.id)))
-        )
+        put_through = partial(self._put_through, line, pool, lambda: self._chats.get(chat.id))
+        self._spawn(self._dialer.follow(line, put_through))
 
     def _accept(self, invite: Request, flow: Flow, authenticated: bool) -> None:
         """Answers an INVITE, or refuses it. Before the PIN, no answer depends on what was dialled."""

@@ -1,0 +1,1 @@
+"""Speech to text (STT): frames in, interim and final transcripts out."""

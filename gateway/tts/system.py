@@ -1,5 +1,6 @@
-"""The voice that comes with the system: `say` on macOS, espeak-ng elsewhere."""
+"""The TTS engine that comes with the system: macOS's own, or espeak-ng elsewhere."""
 
+import asyncio
 import io
 import re
 import shutil
@@ -11,22 +12,28 @@ from pathlib import Path
 import numpy as np
 
 from gateway.audio.files import decode
-from gateway.tts.pauses import PauseTrimmer
-from gateway.tts.piper.model import SPEECH_RMS
+from gateway.tts.engine import SPEECH_RMS, Engine, PauseTrimmer, SynthesisRequest
 from signaling.line import Pcm
 from signaling.media.pcm import rms
 
 _WORDS_PER_MINUTE = 175
-_LIMIT_S = 5
+_TIMEOUT_S = 5
 # Both take commands inside [[ ]], and espeak-ng after a control character too.
 _COMMAND_MARKS = re.compile(r"[\[\]\x00-\x1f]")
 
 
+class SystemEngine(Engine):
+    async def render(self, request: SynthesisRequest, voice: str) -> None:
+        text = await request.whole_text()
+        # Not on the workers, all of which a hung Piper may be holding.
+        request.add(await asyncio.to_thread(system_say, text, request.choice.rate))
+
+
 def system_say(text: str, rate: float) -> Pcm:
-    """Blocks. The text goes in on standard input, where it cannot be taken for an option."""
+    """Renders the text, blocking. It goes in on standard input, where it cannot be taken for an option."""
     words, pace = _COMMAND_MARKS.sub(" ", text).encode(), str(round(_WORDS_PER_MINUTE * rate))
     if sys.platform == "darwin" or not shutil.which("espeak-ng"):
-        # It cannot write to a pipe.
+        # macOS's program cannot write to a pipe.
         with tempfile.NamedTemporaryFile(suffix=".aiff") as file:
             _run(["say", "-r", pace, "-o", file.name, "-f", "-"], words)
             sound = Path(file.name).read_bytes()
@@ -37,4 +44,4 @@ def system_say(text: str, rate: float) -> Pcm:
 
 
 def _run(command: list[str], words: bytes) -> bytes:
-    return subprocess.run(command, input=words, capture_output=True, timeout=_LIMIT_S, check=True).stdout
+    return subprocess.run(command, input=words, capture_output=True, timeout=_TIMEOUT_S, check=True).stdout

@@ -1,0 +1,1 @@
+"""What touches a project's files: notes, and the description and policy of a proposed change."""

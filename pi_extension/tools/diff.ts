@@ -3,7 +3,7 @@
  * shown.
  */
 
-import { fencedOff, isWithin } from "./fence.ts";
+import { isWithin, offLimitsTest } from "./paths.ts";
 import { literal, type Repo } from "./git.ts";
 import { maskPatch } from "./masked-patch.ts";
 import { withheldAmong } from "./readable.ts";
@@ -37,10 +37,10 @@ async function parseNumstat({ project }: Repo, text: string): Promise<Change[]> 
   );
   const names = changes.flatMap(({ paths }) => paths);
   const withheld = await withheldAmong(project, names);
-  const isFencedOff = fencedOff(project.root);
+  const isOffLimits = offLimitsTest(project.root);
   return changes.map((change) => ({
     ...change,
-    isSecret: change.paths.some((path) => withheld.has(path) || isFencedOff(path)),
+    isSecret: change.paths.some((path) => withheld.has(path) || isOffLimits(path)),
   }));
 }
 

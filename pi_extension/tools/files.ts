@@ -2,7 +2,7 @@
 
 import { Type } from "typebox";
 import { boundedMatch } from "./budget.ts";
-import { fence, fenceName } from "./fence.ts";
+import { checkName, checkPath } from "./paths.ts";
 import { compileGlob } from "./patterns.ts";
 import { readableFile } from "./readable.ts";
 import { skippedNote } from "./skipped.ts";
@@ -19,7 +19,7 @@ function slash({ kind }: Entry): string {
 }
 
 async function outline(project: Project, path: string | undefined, depth: number): Promise<string[]> {
-  const { entries, notes } = await walk(project, fence(project.root, path ?? ""), depth);
+  const { entries, notes } = await walk(project, checkPath(project.root, path ?? ""), depth);
   return notes.concat(entries.map((entry) => "  ".repeat(entry.depth - 1) + entry.name + slash(entry)));
 }
 
@@ -49,7 +49,7 @@ export const globFind = readingTool(
   "Find files and folders by name.",
   { pattern: Type.String({ description: "A glob, such as *.py (at any depth) or src/**/*.{ts,tsx}" }) },
   async (project, { pattern }) => {
-    const regex = compileGlob(fenceName(project.root, pattern));
+    const regex = compileGlob(checkName(project.root, pattern));
     const { entries, notes, skipped } = await walk(project, ".");
     const found = boundedMatch(() => entries.filter(({ path }) => regex.test(path)));
     return notes.concat(

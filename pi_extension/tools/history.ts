@@ -3,7 +3,7 @@
 import { Type } from "typebox";
 import { emptyTree, findCommit, listCommits, mergeBase, shortId, splitRange } from "./commits.ts";
 import { diff } from "./diff.ts";
-import { fencedOff, fenceName } from "./fence.ts";
+import { checkName, offLimitsTest } from "./paths.ts";
 import { GitError, literal, openRepo, type Repo } from "./git.ts";
 import { mask } from "./mask.ts";
 import { readableFile, readableName } from "./readable.ts";
@@ -26,7 +26,7 @@ export const gitLog = readingTool(
     ref: optionalText("A branch, tag, commit or range such as main..topic"),
   },
   async (project, args) => {
-    const path = fenceName(project.root, args.path ?? "");
+    const path = checkName(project.root, args.path ?? "");
     const ref = args.ref || "HEAD";
     const count = Math.min(Math.max(args.n || DEFAULT_COMMITS, 1), MAX_COMMITS);
     const repo = await openRepo(project);
@@ -70,7 +70,7 @@ export const gitShow = readingTool(
     const [, fileRef, file] = /^([^:]+):(.+)$/.exec(args.ref) ?? [];
     if (fileRef && file) return showFile(project, { ref: fileRef, path: file });
 
-    const path = fenceName(project.root, args.path ?? "");
+    const path = checkName(project.root, args.path ?? "");
     const repo = await openRepo(project);
     const { id, firstParent, author, date, message } = await findCommit(repo, args.ref || "HEAD");
     const changes = await diff(repo, firstParent ?? (await emptyTree(repo)), id, path);
@@ -86,12 +86,12 @@ export const gitShow = readingTool(
 
 async function untracked(repo: Repo, path: string): Promise<string[]> {
   const { text } = await repo.git("ls-files", "-z", "--others", "--exclude-standard", "--", literal(path));
-  const isFencedOff = fencedOff(repo.project.root);
+  const isOffLimits = offLimitsTest(repo.project.root);
   // The last piece is empty, or else a name that was cut short.
   const names = text
     .split("\0")
     .slice(0, -1)
-    .filter((name) => !isFencedOff(name));
+    .filter((name) => !isOffLimits(name));
   const lines = names.slice(0, MAX_UNTRACKED).map((name) => `${name} (new, untracked)`);
   if (names.length > lines.length)
     lines.push(`[${names.length - lines.length} more untracked. Give a path to see them.]`);
@@ -119,7 +119,7 @@ export const gitDiff = readingTool(
     path: ONLY_PATH,
   },
   async (project, args) => {
-    const path = fenceName(project.root, args.path ?? "");
+    const path = checkName(project.root, args.path ?? "");
     const from = args.from_ref || "HEAD";
     const refs = args.to_ref ? [from, args.to_ref] : splitRange(from);
     const repo = await openRepo(project);

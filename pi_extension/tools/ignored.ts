@@ -2,7 +2,7 @@
 
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import { isWithin } from "./fence.ts";
+import { isWithin } from "./paths.ts";
 import { askAboutNames, findTop, hasRepo, literal } from "./git.ts";
 import type { Project } from "./tool.ts";
 

@@ -1,4 +1,4 @@
-/** The project's own instructions to agents, read through the same fence as any other file. */
+/** The project's own instructions to agents, read with the same checks as any other file. */
 
 import { mask } from "./mask.ts";
 import { fit } from "./page.ts";
@@ -16,7 +16,7 @@ export async function projectInstructions(cwd: string): Promise<string> {
         shown.push(`[For more, read_file ${name} with offset=${shown.length + 1}.]`);
       return shown.join("\n");
     } catch {
-      // A file that is fenced off counts as absent.
+      // A file that is off limits counts as absent.
     }
   }
   return "";

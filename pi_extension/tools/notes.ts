@@ -4,7 +4,7 @@ import { lstatSync } from "node:fs";
 import { basename, dirname, extname, join } from "node:path";
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { fenceName, isWithin } from "./fence.ts";
+import { checkName, isWithin } from "./paths.ts";
 import { refuseMask } from "./masked-file.ts";
 import { createFile, NotWritten, reported } from "./saving.ts";
 import { fold } from "./secrets.ts";
@@ -27,10 +27,10 @@ function isDotPath(path: string): boolean {
 
 function saveFolder(root: string, savePath: string): string {
   try {
-    const folder = fenceName(root, savePath);
+    const folder = checkName(root, savePath);
     if (!isDotPath(folder) && !/^[~$]/.test(folder)) return folder;
   } catch {
-    // The fence's own words would put the blame on the note's path.
+    // The error of `checkName` would put the blame on the note's path.
   }
   throw new Error(
     `The save path "${savePath}" cannot hold notes: it must be a plain folder inside the project.`,
@@ -38,7 +38,7 @@ function saveFolder(root: string, savePath: string): string {
 }
 
 function notePath(root: string, folder: string, asked: string): string {
-  const named = fenceName(root, asked);
+  const named = checkName(root, asked);
   const path = dirname(named) === "." ? join(folder, named) : named;
   const name = fold(basename(path));
   if (!isWithin(folder, dirname(path))) throw new Error(`Notes go in ${folder}: give just a file name.`);

@@ -3,7 +3,7 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { fence, fenceName, isWithin, offLimits } from "./fence.ts";
+import { checkName, checkPath, isWithin, offLimits } from "./paths.ts";
 import { ignoredAmong } from "./ignored.ts";
 import { isSecret } from "./secrets.ts";
 import { decode, splitLines } from "./text.ts";
@@ -51,15 +51,15 @@ async function admit(project: Project, path: string): Promise<string> {
   );
 }
 
-/** As `fence`, for a file whose content is to be shown. */
+/** As `checkPath`, for a file whose content is to be shown. */
 export async function readableFile(project: Project, asked: string): Promise<string> {
-  return admit(project, fence(project.root, asked));
+  return admit(project, checkPath(project.root, asked));
 }
 
-/** As `fenceName`, for a file whose content is to be shown. */
+/** As `checkName`, for a file whose content is to be shown. */
 export async function readableName(project: Project, asked: string): Promise<string> {
-  const path = fenceName(project.root, asked);
-  // What is a folder today, and so passed the fence, may have been a secret file in an earlier commit.
+  const path = checkName(project.root, asked);
+  // What is a folder today, and so passed `checkName`, may have been a secret file in an earlier commit.
   if (isSecret(path)) throw offLimits(asked);
   return admit(project, path);
 }

@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { Type } from "typebox";
 import { boundedMatch, startBudget } from "./budget.ts";
-import { fence } from "./fence.ts";
+import { checkPath } from "./paths.ts";
 import { MASK, mask } from "./mask.ts";
 import { anyLine, compileRegex, requiredWords } from "./patterns.ts";
 import { howToAllow, readableFile, withheldAmong } from "./readable.ts";
@@ -109,7 +109,7 @@ export const grepSearch = readingTool(
     const { root } = project;
     const regex = compileRegex(args.pattern, args.case_insensitive ?? false);
     const read = maskedReader(root, regex);
-    const path = fence(root, args.path ?? "");
+    const path = checkPath(root, args.path ?? "");
     if (!statSync(join(root, path)).isDirectory())
       return search(project, [[read(await readableFile(project, path))]], regex);
     const { entries, notes, skipped } = await walk(project, path);

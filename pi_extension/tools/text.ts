@@ -45,7 +45,7 @@ function checkIsRegular(file: number, path: string): void {
   if (!stats.isFile()) throw new Error(`${path} is not a regular file.`);
 }
 
-/** Reads a file at a path that has passed the fence. System calls are most of a search's time. */
+/** Reads a file at a path that has passed `checkPath`. System calls are most of a search's time. */
 export function readText(root: string, path: string, isKnownRegular = false): Text {
   // Without O_NONBLOCK, opening a FIFO waits for a writer.
   const file = openSync(`${root}/${path}`, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);

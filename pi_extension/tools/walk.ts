@@ -3,7 +3,7 @@
 import { type Dirent, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { startBudget } from "./budget.ts";
-import { fence, fencedOff } from "./fence.ts";
+import { checkPath, offLimitsTest } from "./paths.ts";
 import { ignoredBelow } from "./ignored.ts";
 import type { Skipped } from "./skipped.ts";
 import type { Project } from "./tool.ts";
@@ -47,22 +47,22 @@ function listed(root: string, folder: string): Dirent[] {
   }
 }
 
-function passesFence(root: string, path: string): boolean {
+function isAllowed(root: string, path: string): boolean {
   try {
-    return Boolean(fence(root, path));
+    return Boolean(checkPath(root, path));
   } catch {
     return false;
   }
 }
 
-/** Walks a folder that has passed the fence. Symlinks are listed, if they too pass it, and never followed. */
+/** Walks a folder that has passed `checkPath`. Symlinks that pass it too are listed, but never followed. */
 export async function walk(project: Project, start: string, maxDepth = Infinity): Promise<Walk> {
   const { root } = project;
   if (!statSync(join(root, start)).isDirectory()) throw new Error(`${start} is not a folder: use read_file.`);
   const hasTime = startBudget(project.signal);
   const entries: Entry[] = [];
   const skipped: Skipped = { ignored: [], secret: 0, unreadable: 0 };
-  const isFencedOff = fencedOff(root);
+  const isOffLimits = offLimitsTest(root);
   let isComplete = true;
 
   async function visit(folder: string, depth: number, inherited?: IsIgnored): Promise<void> {
@@ -84,7 +84,7 @@ export async function walk(project: Project, start: string, maxDepth = Infinity)
       const path = prefixOf(folder) + name;
       const spelled = child.isDirectory() ? `${path}/` : path;
       if (name === ".git") continue;
-      if (isFencedOff(spelled) || (child.isSymbolicLink() && !passesFence(root, path))) {
+      if (isOffLimits(spelled) || (child.isSymbolicLink() && !isAllowed(root, path))) {
         skipped.secret++;
         continue;
       }

@@ -9,6 +9,15 @@ import psutil
 from gateway.agents.agent import Request, Text
 from gateway.agents.claude.install import claude_program
 from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.setup import PiSetup
+from gateway.agents.registry import AgentRegistry, backends
+
+# The tests' one chat. Its id is also the name of its folder.
+CHAT = "sessions"
+
+
+def registry(folder, **setup):
+    return AgentRegistry(backends(PiSetup(pi_command(), **setup)), folder)
 
 
 async def ask(agent, turn, text, committed=None, events=None, **more):

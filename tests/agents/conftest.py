@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from gateway.agents.pi.agent import PiSetup
 from gateway.agents.pi.install import pi_command
-from gateway.agents.registry import AgentRegistry
+from tests.agents.asking import CHAT, registry
 from tests.harness.repos import make_repo
 
 
@@ -43,9 +42,8 @@ async def new_agent(kind, model, project, tmp_path):
     made = []
 
     def new(fork_of=None, session_id=None, **setup):
-        agents = AgentRegistry(PiSetup(pi_command(), **setup))
         made.append(
-            agents.new(kind, project, tmp_path / "sessions", session_id or str(uuid.uuid4()), fork_of)
+            registry(tmp_path, **setup).new(kind, project, CHAT, session_id or str(uuid.uuid4()), fork_of)
         )
         return made[-1]
 

@@ -9,13 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from gateway.agents import claude
-from gateway.agents import registry as kinds
-from gateway.agents.pi.agent import PiSetup
-from gateway.agents.pi.install import pi_command
-from gateway.agents.registry import AgentRegistry
 from gateway.language.errors import SpokenError
-from tests.agents.asking import ask, stray_attempts
+from tests.agents.asking import ask, registry, stray_attempts
 from tests.harness.scripted_model import Answer
 
 
@@ -25,11 +20,11 @@ def kind():
 
 
 async def test_a_login_alone_is_enough_and_only_the_model_is_contacted(
-    ran_in_own_network, agent, model, monkeypatch
+    ran_in_own_network, agent, model, monkeypatch, tmp_path
 ):
     if ran_in_own_network:
         return
-    agents = AgentRegistry(PiSetup(pi_command()))
+    agents = registry(tmp_path)
     model.answers(Answer(tool="git_log"), "It doubles the delay.")
     assert await ask(agent, 1, "What changed?") == "It doubles the delay."
     await agent.close()
@@ -65,16 +60,21 @@ async def test_the_model_and_the_effort_hold_for_one_request(agent, model):
     assert model.prompts[-1].texts("user") == ["Hello", "Again"]
 
 
-async def test_without_the_extra_it_says_how_to_get_it(agent, monkeypatch):
+async def test_without_the_extra_it_says_how_to_get_it(agent, monkeypatch, tmp_path):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    for module in (claude, kinds):
-        monkeypatch.setattr(module, "claude_program", lambda: None)
-    assert await AgentRegistry(PiSetup(pi_command())).default_kind() is None
+    assert registry(tmp_path).installed == ("pi", "claude")
+    monkeypatch.setitem(sys.modules, "claude_agent_sdk", None)
+    assert registry(tmp_path).installed == ("pi",)
+    assert await registry(tmp_path).default_kind() is None
     with pytest.raises(SpokenError, match="not installed") as failure:
         await agent.start()
     assert "--extra claude" in failure.value.detail
 
 
 def test_the_sdk_is_not_imported_until_it_is_used():
-    check = "import sys, gateway.agents.registry; sys.exit('claude_agent_sdk' in sys.modules)"
+    check = (
+        "import pathlib, sys; from tests.agents.asking import registry; here = pathlib.Path();"
+        "registry(here).new('claude', here, 'chat', 'one').terminal_command();"
+        "sys.exit('claude_agent_sdk' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -12,11 +12,9 @@ import pytest
 
 from gateway.agents import modes
 from gateway.agents.agent import Notice, Text, ToolUsed
-from gateway.agents.pi.agent import PiSetup
-from gateway.agents.registry import AgentRegistry
 from gateway.agents.sessions import Sessions, last_reply
 from gateway.language.errors import SpokenError
-from tests.agents.asking import agent_process, ask, in_a_terminal
+from tests.agents.asking import CHAT, agent_process, ask, in_a_terminal, registry
 from tests.harness.repos import git
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
@@ -122,7 +120,7 @@ async def test_words_stay_words_and_reasoning_is_no_part_of_them(agent, model):
     assert await ask(agent, 6, "Is it?") == "Done \ufffd here."
 
 
-async def test_a_note_waits_until_the_turn_is_firm(agent, model, project):
+async def test_a_note_waits_until_the_turn_is_committed(agent, model, project):
     model.answers(Answer(tool="write_file", arguments={"path": "a.md", "content": "x"}), "Saved.")
     committed, events = asyncio.Event(), []
     draft = asyncio.create_task(ask(agent, 1, "Save a note", committed, events, save_path="notes"))
@@ -245,7 +243,7 @@ async def test_a_fork_has_the_context_and_never_alters_the_original(
 
     await fork.close()
     assert sessions_with("Add two", tmp_path)
-    AgentRegistry(PiSetup([])).forget(tmp_path / "sessions")
+    registry(tmp_path).forget(CHAT)
     assert sessions_with("Add two", tmp_path) == []
     assert original.read_bytes() == saved
 

@@ -20,13 +20,10 @@ SLEEPERS = (
 GATEWAY = """
 import asyncio, sys, uuid
 from pathlib import Path
-from gateway.agents.registry import Agents
-from gateway.agents.pi.agent import PiSetup
-from gateway.agents.pi.install import pi_command
-from tests.agents.asking import Approver, ask
+from tests.agents.asking import CHAT, Approver, ask, registry
 
 kind, project = sys.argv[1], Path(sys.argv[2])
-agent = Agents(PiSetup(pi_command())).new(kind, project, project.parent / "sessions", str(uuid.uuid4()))
+agent = registry(project.parent).new(kind, project, CHAT, str(uuid.uuid4()))
 asyncio.run(ask(agent, 1, "Sleep", approve=Approver(True)))
 """
 

@@ -12,10 +12,8 @@ from pathlib import Path
 import pytest
 
 from gateway.agents import modes
-from gateway.agents.pi.agent import PiSetup
-from gateway.agents.registry import AgentRegistry
 from gateway.language.errors import SpokenError
-from tests.agents.asking import Approver, ask, in_a_terminal
+from tests.agents.asking import Approver, ask, in_a_terminal, registry
 from tests.harness.scripted_model import Answer
 
 KEY = "ghp" + "_" + "wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx"
@@ -164,7 +162,7 @@ async def test_claude_codes_cleaning_takes_no_chats_context(agent, new_agent, mo
     earlier = new_agent(session_id=as_an_earlier_version_kept_it("claude", original, folder))
     cleaned = str(uuid.uuid4())
     (folder / f"{cleaned}.claude-session").touch()
-    AgentRegistry(PiSetup([])).keep(tmp_path)
+    registry(tmp_path).keep()
     shutil.rmtree(Path(os.environ["CLAUDE_CONFIG_DIR"], "projects"))
 
     for kept, first in ((agent, "Remember seven"), (earlier, "Remember eight")):

@@ -9,8 +9,8 @@ import pytest
 
 from gateway.agents import steps
 from gateway.agents.agent import MessageEnded, Text
-from gateway.agents.failures import CUT_SHORT, NO_ANSWER
-from gateway.agents.steps import GO_ON, Steps
+from gateway.agents.steps import Steps
+from gateway.language.en.agents import CUT_SHORT, GO_ON, NO_ANSWER
 from gateway.language.errors import SpokenError
 from tests.agents.asking import Approver, ask
 from tests.agents.test_reply_text import CODE, blocks

@@ -10,10 +10,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from gateway.agents import watchdog
-from gateway.agents.failures import COMPACTING
-from gateway.agents.pi.agent import Pi, PiSetup
+from gateway.agents.agent import Notice
+from gateway.agents.pi.agent import Pi, SilentReasoning
 from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.setup import PiSetup
+from gateway.language.en.agents import COMPACTING
 from gateway.language.errors import SpokenError
 from tests.agents.asking import Approver, agent_process, ask
 from tests.harness.scripted_model import Answer
@@ -223,15 +224,15 @@ async def test_a_dead_connection_is_not_taken_for_a_model_that_must_think(new_ag
 
 def test_a_silence_is_waited_out_once_and_only_where_the_model_may_be_thinking(monkeypatch):
     opened = {"type": "message_start", "message": {"role": "assistant"}}
-    monkeypatch.setattr(watchdog, "time", clock := SimpleNamespace(monotonic=lambda: 0))
-    patience = watchdog.Patience(60, reasons=True, asked_for=False)
-    assert not patience.long
-    patience.read(opened)
-    assert patience.long
+    monkeypatch.setattr("gateway.agents.pi.agent.time", clock := SimpleNamespace(monotonic=lambda: 0))
+    silence = SilentReasoning(60, model_reasons=True, requested=False)
+    assert not silence.possible
+    silence.read(opened)
+    assert silence.possible
     # pi has given up on that stream, and opened another.
     clock.monotonic = lambda: 300
-    patience.read(opened)
-    assert not patience.long
+    silence.read(opened)
+    assert not silence.possible
 
 
 SMALL_CONTEXT = {"compaction": {"reserveTokens": 2000, "keepRecentTokens": 1000}}
@@ -272,7 +273,7 @@ async def test_a_draft_is_withdrawn_in_the_compaction_before_it(pi, model):
     await pi.start()
     process, events = agent_process("pi"), []
     draft = asyncio.create_task(ask(pi, 4, "Half a", committed=asyncio.Event(), events=events))
-    await until(lambda: COMPACTING in events and summaries(model))
+    await until(lambda: Notice(COMPACTING) in events and summaries(model))
     draft.cancel()
     await asyncio.wait([draft])
     model.answers("Fine.")

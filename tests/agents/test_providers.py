@@ -1,6 +1,7 @@
 """A chat's text goes only where the user sent it."""
 
 import asyncio
+import contextlib
 import json
 import os
 from http.server import BaseHTTPRequestHandler
@@ -8,13 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from gateway.agents.pi.agent import PiSetup
-from gateway.agents.pi.install import pi_command
-from gateway.agents.registry import AgentRegistry
-from gateway.chats.seat import Agency, Seat
-from gateway.chats.store import ChatRow
+from gateway.chats.chats import Chats, Projects
+from gateway.chats.store import Store
 from gateway.language.errors import SpokenError
-from tests.agents.asking import ask, in_a_terminal, stray_attempts
+from tests.agents.asking import ask, in_a_terminal, registry, stray_attempts
 from tests.harness.scripted_model import ScriptedModel
 
 only_pi = pytest.mark.parametrize("kind", ["pi"])
@@ -135,22 +133,21 @@ async def test_a_chat_does_not_fall_back_to_another_provider(agent, new_agent, m
 
 @only_pi
 async def test_a_chat_that_has_lost_its_login_keeps_its_agent(model, other, project, tmp_path, monkeypatch):
-    agents = AgentRegistry(PiSetup(pi_command()))
-    agency = Agency(lambda row: agents.new(row.agent, project, tmp_path, row.session_id), ("pi", "claude"))
-    seat = Seat(agency, ChatRow("billing", str(project)))
-    try:
-        await ask(seat.agent, 1, "Remember seven")
-        await seat.agent.close()
-        give_pi()
-        # Claude Code can use this, and pi cannot.
-        monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "made-up")
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", other.url.removesuffix("/v1"))
-        assert await agents.default_kind() == "claude"
-        assert await seat.fill(None) == "pi"
-        with pytest.raises(SpokenError, match="belongs with the provider scripted"):
-            await ask(seat.agent, 2, "Add one")
-    finally:
-        await seat.agent.close()
+    agents = registry(tmp_path)
+    with contextlib.closing(Store(tmp_path / "db")) as store:
+        chats = Chats(store, agents, Projects([project.parent]))
+        async with chats.running():
+            chat = chats.get(store.default_chat("billing", project).id)
+            await chat.ended(chat.submit("Remember seven"))
+            await chat.agent.close()
+            give_pi()
+            # Claude Code can use this, and pi cannot.
+            monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "made-up")
+            monkeypatch.setenv("ANTHROPIC_BASE_URL", other.url.removesuffix("/v1"))
+            assert await agents.default_kind() == "claude"
+            await chat.ended(turn := chat.submit("Add one"))
+    assert chat.row.agent == "pi"
+    assert "belongs with the provider scripted" in turn.notice
 
 
 @only_claude

@@ -10,6 +10,7 @@ import uuid
 
 import pytest
 
+from gateway.agents.claude.session import CALL_TITLE
 from gateway.agents.sessions import Sessions, last_reply
 from tests.harness.gateway import ORDERWIRE, TOKEN, Gateway
 
@@ -65,7 +66,7 @@ def test_both_agents_are_listed_newest_first_and_can_be_searched(save):
         ("the one about the parsler", ["Rewrite the parser"]),
         ("the billing session", ["Fix the RetryPolicy"]),
         ("retries in order wire", ["Why does it retry twice?"]),
-        ("the cloud one about parsing", ["Rewrite the parser"]),
+        ("the Claude one about parsing", ["Rewrite the parser"]),
         ("the last one", ["Why does it retry twice?", "Rewrite the parser", "Fix the RetryPolicy"]),
         ("the one about invoices", []),
         ("the one", []),
@@ -86,9 +87,12 @@ def test_spoken_words_find_a_session(save, words, found):
         ("claude", ["<command-name>/clear</command-name>", "Typed"], "Typed"),
         ("pi", [said("system", "x" * 10**5), 'Say "customTitle":"No"'], 'Say "customTitle":"No"'),
         ("claude", ["A long paste " + "x" * 10**6], "A long paste " + "x" * 107),
+        ("claude", ["Caveat: The messages below were generated", "Typed"], "Typed"),
+        ("pi", ["Caveat: this is rough"], "Caveat: this is rough"),
+        ("pi", ["Hi", {"type": "session_info", "name": CALL_TITLE}], CALL_TITLE),
         ("pi", ["\x1b]0;x\x07One\ntwo\u202e \ud83d\x9b"], "]0;x One two"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_the_title_is_the_name_or_the_first_thing_typed(save, agent, entries, title):
     save(agent, *entries)
@@ -100,6 +104,15 @@ def test_a_session_is_running_while_it_is_in_mid_turn_and_fresh(save):
     save("claude", "Done", said("assistant", "Yes.", stop_reason="end_turn"), age_s=2)
     save("claude", "Killed", age_s=3600)
     assert [session.running for session in Sessions().recent()] == [True, False, False]
+
+
+def test_a_session_that_a_stop_hook_has_sent_back_to_work_is_running(save):
+    answer = said("assistant", "Yes.", stop_reason="end_turn")
+    feedback = said("user", "Stop hook feedback: run the tests") | {"isMeta": True}
+    summary = {"type": "system", "subtype": "stop_hook_summary", "stopReason": ""}
+    save("claude", "Sent back", answer, feedback, summary, age_s=1)
+    save("claude", "Done", answer, summary, age_s=2)
+    assert [session.running for session in Sessions().recent()] == [True, False]
 
 
 def test_a_change_is_seen_and_the_last_reply_is_the_agents_own(save):

@@ -95,6 +95,8 @@ def test_a_change_of_model_keeps_the_context_and_a_turns_own_choice_holds_once(c
         ({"speaking_rate": 9}, 422, "speaking_rate"),
         ({"thinking": "hard"}, 422, "one of off, minimal"),
         ({"colour": None}, 422, "colour"),
+        ({"voice": "en_US-john-Medium2"}, 422, "voice"),
+        ({"tts_provider": "piper"}, 422, "'say' or 'google'"),
         ({"auto_push": True}, 409, "remote"),
     ],
 )
@@ -102,6 +104,18 @@ def test_a_wrong_setting_is_named_and_changes_nothing(chat, changes, status, cau
     refusal = chat.set(cue_volume=0, **changes)
     assert (refusal.status_code, cause in refusal.json()["detail"]) == (status, True)
     assert chat.http.get(chat.url).json()["settings"]["cue_volume"] == 1
+
+
+def test_the_local_engine_is_called_say_and_a_voice_lasts_until_its_provider_changes(chat):
+    def chosen(**changes):
+        settings = chat.set(**changes).json()["settings"]
+        return settings["tts_provider"], settings["voice"]
+
+    local, google = "en_US-john-medium", "en-US-Chirp3-HD-Charon"
+    assert chosen(voice=local) == chosen(tts_provider="say") == chosen(tts_provider=None) == ("say", local)
+    assert chosen(tts_provider="google") == ("google", None)
+    assert chosen(voice=google) == chosen(tts_provider="google") == ("google", google)
+    assert chosen(tts_provider=None) == ("say", None)
 
 
 def test_a_reset_clears_the_context_and_the_turns_are_read_in_pages(chat, model):

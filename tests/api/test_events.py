@@ -5,16 +5,16 @@ from types import SimpleNamespace
 
 from gateway.agents.agent import Text
 from gateway.api.events import stream
-from gateway.chats.events import Audience
-from gateway.chats.store import Turn
+from gateway.chats.events import AgentOutput, EventBus
+from gateway.chats.turn import Turn
 
 
 async def test_events_that_have_piled_up_go_out_together_and_in_order():
-    chat = SimpleNamespace(listening=Audience(), watching=Audience(), queue=[], calls=0)
+    chat = SimpleNamespace(id="chat", bus=EventBus(), queue=[], calls=0)
     words = [f"word {number} " for number in range(300)]
     async with contextlib.aclosing(stream(chat, asyncio.Event())) as chunks:
         await anext(chunks)
         for word in words:
-            chat.listening.tell(Turn("chat", "Go on"), Text(word))
+            chat.bus.publish(AgentOutput("chat", Turn("chat", "Go on"), Text(word)))
         events = (await anext(chunks)).removesuffix("\n\n").split("\n\n")
     assert [json.loads(event.removeprefix("data: "))["delta"] for event in events] == words

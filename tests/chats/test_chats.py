@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import dataclasses
 import shutil
 import threading
 import time
@@ -8,13 +9,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from gateway.agents.pi.agent import Pi, PiSetup
+from gateway.agents.pi.agent import Pi
 from gateway.agents.pi.install import pi_command
-from gateway.chats.callbacks import call_back
-from gateway.chats.chats import Chats
-from gateway.chats.projects import Projects
-from gateway.chats.seat import Agency
-from gateway.chats.store import State, Store, Turn
+from gateway.agents.pi.setup import PiSetup
+from gateway.agents.registry import AgentRegistry
+from gateway.chats.chats import Chats, Projects, call_back
+from gateway.chats.store import Store
+from gateway.chats.turn import State, Turn
 from gateway.language.errors import SpokenError
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
@@ -29,8 +30,8 @@ def store(home):
 @pytest.fixture
 def chats(home, store, model):
     setup = PiSetup(pi_command())
-    agency = Agency(lambda row: Pi(setup, Path(row.folder), home / row.id, row.session_id))
-    return Chats(store, agency, Projects([home / "projects"]))
+    agents = AgentRegistry.of(lambda spec: Pi(setup, spec.project, home / spec.folder.name, spec.session_id))
+    return Chats(store, agents, Projects([home / "projects"]))
 
 
 @pytest.fixture
@@ -51,6 +52,13 @@ async def test_turns_are_answered_in_order_each_as_its_own(chats, chat, store, m
         await until(lambda: not chat.queue)
     assert record(store, chat) == [(text, State.DONE, f"About {text}.") for text in "abc"]
     assert psutil.Process().children() == []
+
+
+async def test_a_turn_can_be_changed_only_by_its_chat(chats, chat):
+    async with chats.running():
+        turn = chat.submit("Kept", State.UNFINISHED)
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            turn.state = State.WAITING
 
 
 async def test_after_a_crash_only_waiting_turns_run(chats, chat, store, model):
@@ -94,11 +102,13 @@ async def test_an_empty_reply_and_a_lost_folder_are_each_a_sentence(chats, chat,
     ]
 
 
-async def test_idle_agents_are_capped(chats, store, home):
+async def test_idle_agents_are_capped_and_chats_that_are_only_opened_do_not_count(chats, store, home):
     async with chats.running():
         for name in "abcde":
             (home / name).mkdir()
-            await chats.get(store.default_chat(name, home / name).id).warm()
+            await chats.get(store.default_chat(name, home / name).id).runner.warm()
+        for name in "fgh":
+            chats.get(store.default_chat(name, home / name).id)
         await chats.reap()
         assert sorted(Path(agent.cwd()).name for agent in psutil.Process().children()) == ["c", "d", "e"]
 
@@ -113,7 +123,7 @@ async def test_a_note_between_a_withdrawn_draft_and_the_next_turn_does_not_keep_
     assert model.prompts[-1].texts("user") == ["Next"]
 
 
-@pytest.mark.parametrize(("settle", "context"), [("withdraw", ["Typed"]), ("confirm", ["Delete", "Typed"])])
+@pytest.mark.parametrize(("settle", "context"), [("withdraw", ["Typed"]), ("commit", ["Delete", "Typed"])])
 async def test_a_typed_turn_waits_for_a_finished_draft_to_be_settled(chats, chat, model, settle, context):
     async with chats.running():
         await chat.ended(draft := chat.submit("Delete", draft=True))
@@ -166,7 +176,7 @@ async def test_a_call_back_rings_once_across_restarts_unless_it_has_expired(
         rung.append(called.id)
 
     for _ in range(2):
-        restarted = Chats(store, chats.agency, chats.projects)
+        restarted = Chats(store, chats.agents, chats.projects)
         async with restarted.running():
             with pytest.raises(TimeoutError):
                 await asyncio.wait_for(call_back(restarted, ring), 1.3)
@@ -178,15 +188,14 @@ async def test_a_reply_that_is_heard_later_comes_back_into_the_context(chats, ch
     async with chats.running():
         await chat.ended(first := chat.submit("a"))
         for heard in ("One.", None):
-            first.heard = heard
-            chat.save(first)
+            chat.record_playback(first, heard, 0, 0)
             await chat.ended(chat.submit("next"))
     assert ["Two" in prompt.texts("assistant")[0] for prompt in model.prompts[1:]] == [False, True]
 
 
-async def test_news_is_not_lost_with_a_withdrawn_draft(chats, chat, model):
+async def test_a_pending_notice_is_not_lost_with_a_withdrawn_draft(chats, chat, model):
     async with chats.running():
-        chat.keep_news(SpokenError("The push failed."))
+        chat.add_notice(SpokenError("The push failed."))
         draft = chat.submit("Look", draft=True)
         await until(lambda: draft.reply)
         await asyncio.sleep(0.3)
@@ -198,7 +207,7 @@ async def test_news_is_not_lost_with_a_withdrawn_draft(chats, chat, model):
 async def test_a_deleted_chat_stays_deleted(chats, chat, store):
     async with chats.running():
         await chats.delete(chat)
-        chat.keep_news(SpokenError("Late news."))
+        chat.add_notice(SpokenError("Late news."))
         with pytest.raises(SpokenError, match="deleted"):
             chat.submit("Last words", State.UNFINISHED)
     assert store.chats() == []

@@ -6,17 +6,17 @@ import shutil
 import sqlite3
 import subprocess
 import threading
-from pathlib import Path
 
 import pytest
 
-from gateway.agents.pi.agent import Pi, PiSetup
+from gateway.agents.pi.agent import Pi
 from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.setup import PiSetup
+from gateway.agents.registry import AgentRegistry
 from gateway.chats import database
-from gateway.chats.chats import Chats
-from gateway.chats.projects import Projects
-from gateway.chats.seat import Agency
-from gateway.chats.store import State, Store, Turn
+from gateway.chats.chats import Chats, Projects
+from gateway.chats.store import Store
+from gateway.chats.turn import State, Turn
 from gateway.language.errors import SpokenError
 from tests.harness.scripted_model import Answer
 from tests.harness.waiting import until
@@ -27,9 +27,11 @@ async def started(home, folder="state"):
     """The chats of the database in `folder`, and the project's own."""
     (home / folder).mkdir(exist_ok=True)
     setup = PiSetup(pi_command())
-    agency = Agency(lambda row: Pi(setup, Path(row.folder), home / folder / row.id, row.session_id))
+    agents = AgentRegistry.of(
+        lambda spec: Pi(setup, spec.project, home / folder / spec.folder.name, spec.session_id)
+    )
     with contextlib.closing(Store(home / folder / "db")) as store:
-        chats = Chats(store, agency, Projects([home / "projects"]))
+        chats = Chats(store, agents, Projects([home / "projects"]))
         async with chats.running():
             yield chats, chats.for_project("billing")
 
@@ -57,7 +59,7 @@ def locked(home):
 
 async def test_a_lock_holds_up_only_the_turn_and_nothing_runs_before_it_is_stored(home, model):
     async with started(home) as (_, chat):
-        await chat.warm()
+        await chat.runner.warm()
         with locked(home):
             # A store that waited for the lock would fail here, since this thread is the one that has it.
             turn = chat.submit("Hello")
@@ -126,8 +128,8 @@ def test_a_turn_that_is_held_gets_an_id_of_its_own(home):
     (home / "state").mkdir()
     with contextlib.closing(Store(home / "state/db")) as store:
         chat = store.default_chat("billing", home)
-        store.save(first := Turn(chat.id, "deleted"))
-        store.delete(first)
+        store.save(Turn(chat.id, "deleted"))
+        store.delete(store.turns(chat.id)[0])
         with locked(home):
             for text in ("withdrawn", "kept"):
                 store.save(Turn(chat.id, text))

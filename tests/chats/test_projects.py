@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.chats.projects import Projects
+from gateway.chats.chats import Projects
 
 
 @pytest.fixture(autouse=True)

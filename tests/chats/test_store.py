@@ -5,7 +5,8 @@ import pytest
 
 from gateway.base.errors import StartError
 from gateway.chats.schema import MIGRATIONS
-from gateway.chats.store import State, Store
+from gateway.chats.store import Store
+from gateway.chats.turn import State
 
 
 def test_a_first_version_database_is_backed_up_and_opens_whole(tmp_path):

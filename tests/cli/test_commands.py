@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from gateway.base.cache import cached
 from gateway.base.errors import StartError
+from gateway.base.folders import cached
 from tests.harness.gateway import ORDERWIRE, Gateway
 
 
@@ -29,7 +29,7 @@ def test_setup_can_be_repeated_with_no_network(home):
 
 
 def test_an_interrupted_download_does_not_count(tmp_path, monkeypatch):
-    monkeypatch.setattr("gateway.base.cache.user_cache_path", lambda _: tmp_path / "new/cache")
+    monkeypatch.setattr("gateway.base.folders.user_cache_path", lambda _: tmp_path / "new/cache")
 
     def interrupted(folder):
         (folder / "half").touch()

@@ -98,8 +98,10 @@ def test_two_gateways_that_start_together_do_not_share_a_port():
 
 def test_an_exit_does_not_wait_for_the_second_models_download(tmp_path):
     script = (
-        "import sys; from gateway.stt.whisper.second_model import load_second_later; "
-        "load_second_later(None, 'base.en', 'auto'); sys.stdin.read()"
+        "import sys; from gateway.stt.whisper.files import second_folder; "
+        "from gateway.stt.whisper.recognizer import WhisperRecognizer; "
+        "WhisperRecognizer(None, lambda: second_folder('base.en', 'auto')).finish_loading(True); "
+        "sys.stdin.read()"
     )
     with slow_hub() as (url, downloading, dropped):
         variables = {"HOME": str(tmp_path), "HF_ENDPOINT": url, "HF_HUB_DOWNLOAD_TIMEOUT": "300"}

@@ -49,11 +49,11 @@ def change_waits(call, approval):
 def test_an_answer_to_the_agent_is_no_command(call, question, answer):
     agent_asks(call, *question)
     call.caller_says(answer, then_ms=4000)
-    assert (call.orders, call.turns) == ([], [answer])
+    assert (call.commands, call.turns) == ([], [answer])
 
 
 @pytest.mark.parametrize(
-    ("question", "said", "order"),
+    ("question", "said", "command"),
     [
         ("How many retries do you want?", "Hang up.", "HANG_UP"),
         ("How many retries do you want?", "Pardon?", "REPEAT"),
@@ -65,17 +65,17 @@ def test_an_answer_to_the_agent_is_no_command(call, question, answer):
         ("Want me to push it?", "Yes, no, never mind.", "CANCEL"),
     ],
 )
-def test_a_plain_command_still_counts_after_a_question(call, question, said, order):
+def test_a_plain_command_still_counts_after_a_question(call, question, said, command):
     agent_asks(call, question)
     call.caller_says(said, then_ms=4000)
-    assert (call.orders, call.turns) == ([order], [])
+    assert (call.commands, call.turns) == ([command], [])
 
 
 def test_a_question_in_the_middle_of_work_does_not_keep_it_from_being_cancelled(call):
     call.tell(ChatBusy(True))
     agent_asks(call, "Where could that be?")
     call.caller_says("Cancel.", then_ms=4000)
-    assert (call.orders, call.turns) == (["CANCEL"], [])
+    assert (call.commands, call.turns) == (["CANCEL"], [])
 
 
 @pytest.mark.parametrize("takes_drafts", [True, False])
@@ -93,7 +93,7 @@ def test_the_second_half_of_an_answer_takes_nothing_back(call, takes_drafts, que
     agent_asks(call, question)
     call.caller_says(first, then_ms=700)
     call.caller_says(rest, then_ms=4000)
-    assert (call.orders, call.turns) == ([], [f"{first} {rest}"])
+    assert (call.commands, call.turns) == ([], [f"{first} {rest}"])
 
 
 @pytest.mark.parametrize("takes_drafts", [True, False])
@@ -110,7 +110,7 @@ def test_an_unsure_yes_to_the_gateway_is_asked_for_again(call):
     gateway_says(call, "Are you sure?", YesOrNoAsked())
     call.unsure = True
     call.caller_says("Yeah.", then_ms=2000)
-    assert call.orders == ["UNCLEAR Yeah."]
+    assert call.commands == ["UNCLEAR Yeah."]
 
 
 def test_a_question_that_was_said_again_still_stands(call):
@@ -118,7 +118,7 @@ def test_a_question_that_was_said_again_still_stands(call):
     call.caller_says("Say that again.", then_ms=1000)
     gateway_says(call, "Should I push or wait?")
     call.caller_says("Wait.", then_ms=4000)
-    assert (call.orders, call.turns) == (["REPEAT"], ["Wait."])
+    assert (call.commands, call.turns) == (["REPEAT"], ["Wait."])
 
 
 def test_unsure_words_are_no_hang_up_no_approval_and_no_command_after_a_question(call):
@@ -129,7 +129,7 @@ def test_unsure_words_are_no_hang_up_no_approval_and_no_command_after_a_question
     change_waits(call, "one")
     call.caller_says("Approved.", then_ms=4000)
     call.caller_says("Refuse.", then_ms=4000)
-    assert call.orders == ["UNCLEAR Goodbye.", "UNCLEAR What's running?", "UNCLEAR Approved.", "REFUSE one"]
+    assert call.commands == ["UNCLEAR Goodbye.", "UNCLEAR What's running?", "UNCLEAR Approved.", "REFUSE one"]
 
 
 def test_a_voice_that_gave_no_words_is_asked_for_again_but_not_for_ever(call):
@@ -139,15 +139,15 @@ def test_a_voice_that_gave_no_words_is_asked_for_again_but_not_for_ever(call):
         call.caller_says("", then_ms=2000)
         gateway_says(call, "I didn't catch that.")
     call.caller_says("Wait.", then_ms=4000)
-    assert (call.orders, call.turns) == (["UNCLEAR", "UNCLEAR"], ["Wait."])
+    assert (call.commands, call.turns) == (["UNCLEAR", "UNCLEAR"], ["Wait."])
 
 
-@pytest.mark.parametrize(("likeness", "orders"), [(0.3, ["UNCLEAR"]), (0.6, [])])
-def test_so_is_an_answer_that_may_have_been_the_echo_of_the_question(call, likeness, orders):
+@pytest.mark.parametrize(("likeness", "commands"), [(0.3, ["UNCLEAR"]), (0.6, [])])
+def test_so_is_an_answer_that_may_have_been_the_echo_of_the_question(call, likeness, commands):
     agent_asks(call, "Should I deploy now or wait?")
     call.likeness = likeness
     call.caller_says("Wait.", then_ms=4000)
-    assert (call.orders, call.requests) == (orders, [])
+    assert (call.commands, call.requests) == (commands, [])
 
 
 @pytest.mark.parametrize("asked", [YesOrNoAsked(), Described("one")])
@@ -156,7 +156,7 @@ def test_so_is_a_lost_answer_to_the_gateway(call, asked):
     gateway_says(call, "Shall I?", asked)
     call.unsure = True
     call.caller_says("", then_ms=2000)
-    assert call.orders == ["UNCLEAR"]
+    assert call.commands == ["UNCLEAR"]
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_nothing_else_is_asked_for_again(call, phrase, after_ms, voiced, likenes
     call.wait(after_ms)
     call.unsure, call.likeness = voiced, likeness
     call.caller_says("", then_ms=4000)
-    assert call.orders == []
+    assert call.commands == []
 
 
 @pytest.mark.parametrize(("key", "decision"), [("1", "APPROVE"), ("2", "REFUSE")])
@@ -188,10 +188,10 @@ def test_a_key_that_is_held_or_tapped_again_decides_one_change(call, key, decisi
         for _ in range(3):
             call.wait(every_ms)
             call.tell(Pressed(key))
-    assert (set(call.orders[1:]), call.dropped) == ({"REPEATED"}, 0)
+    assert (set(call.commands[1:]), call.dropped) == ({"REPEATED"}, 0)
     call.wait(3000)
     call.tell(Pressed(key))
-    assert (call.orders[0], call.orders[-1]) == (f"{decision} one", f"{decision} two")
+    assert (call.commands[0], call.commands[-1]) == (f"{decision} one", f"{decision} two")
 
 
 @pytest.mark.parametrize(("word", "decision"), [("Approve.", "APPROVE"), ("No.", "REFUSE")])
@@ -203,7 +203,7 @@ def test_a_decision_that_is_said_twice_reaches_neither_the_next_change_nor_the_a
     call.caller_says(word, then_ms=1000)
     call.tell(ApprovalWanted(following))
     call.caller_says(word, then_ms=4000)
-    assert (call.orders, call.requests) == ([f"{decision} one", "REPEATED"], [])
+    assert (call.commands, call.requests) == ([f"{decision} one", "REPEATED"], [])
 
 
 def test_a_double_tap_answers_one_question_and_a_prompt_answer_to_the_next_counts(call):
@@ -214,4 +214,11 @@ def test_a_double_tap_answers_one_question_and_a_prompt_answer_to_the_next_count
     call.tell(Pressed("2"))
     gateway_says(call, "Did you mean billing?", YesOrNoAsked())
     call.caller_says("No.", then_ms=1000)
-    assert call.orders == ["NO", "REPEATED", "NO"]
+    assert call.commands == ["NO", "REPEATED", "NO"]
+
+
+@pytest.mark.parametrize("word", ["Nose.", "S."])
+def test_a_lone_word_that_is_neither_yes_nor_no_is_asked_for_again(call, word):
+    gateway_says(call, "Are you sure?", YesOrNoAsked())
+    call.caller_says(word, then_ms=4000)
+    assert (call.commands, call.requests) == ([f"UNCLEAR {word}"], [])

@@ -1,5 +1,6 @@
 import pytest
 
+from gateway.floor.actions import FloorState
 from gateway.floor.events import (
     ApprovalWanted,
     ChatBusy,
@@ -10,11 +11,10 @@ from gateway.floor.events import (
     VoiceEnded,
     YesOrNoAsked,
 )
-from gateway.language.en.grammar import order_in, refuses, steering_in, without_call_back
 
 
 @pytest.mark.parametrize(
-    ("said", "order"),
+    ("said", "command"),
     [
         ("Stop.", "STOP"),
         ("Oh, cancel that, please.", "CANCEL"),
@@ -27,7 +27,6 @@ from gateway.language.en.grammar import order_in, refuses, steering_in, without_
         ("Switch to billing, please.", "SWITCH billing"),
         ("Switch to the mobile app project.", "SWITCH mobile app"),
         ("Let's go to the billing project.", "SWITCH billing"),
-        ("Switch the billing.", "SWITCH billing"),
         ("Switch back.", "SWITCH_BACK"),
         ("Let's start over.", "START_OVER"),
         ("What can I say?", "HELP"),
@@ -40,11 +39,11 @@ from gateway.language.en.grammar import order_in, refuses, steering_in, without_
         ("Turn on edit mode.", "EDIT_MODE"),
     ],
 )
-def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, order):
+def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, command):
     call.caller_says(said, then_ms=720)
-    assert call.orders == [order]
+    assert call.commands == [command]
     call.wait(4000)
-    assert (call.orders, call.requests) == ([order], [])
+    assert (call.commands, call.requests) == ([command], [])
 
 
 @pytest.mark.parametrize(
@@ -54,7 +53,9 @@ def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, or
         "What is the status of the build?",
         "Help me read this.",
         "Switch to tabs in that file.",
+        "Switch the billing.",
         "Switch the billing on.",
+        "The sound of.",
         "Switch to TypeScript for this project.",
         "Switch to the release branch in this repo.",
         "Switch to a queue.",
@@ -80,7 +81,7 @@ def test_a_command_is_obeyed_within_a_second_and_reaches_no_agent(call, said, or
 )
 def test_a_sentence_that_contains_one_is_for_the_agent(call, said):
     call.caller_says(said, then_ms=4000)
-    assert (call.orders, call.note, call.turns) == ([], None, [said])
+    assert (call.commands, call.note, call.turns) == ([], None, [said])
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_a_word_from_the_agents_question_answers_it(call):
     call.caller_says("Faster.", then_ms=4000)
     call.agent_says("Do you want more?")
     call.caller_says("Slower.", then_ms=4000)
-    assert (call.turns, call.orders, call.dropped) == (["Faster."], ["SLOWER"], 1)
+    assert (call.turns, call.commands, call.dropped) == (["Faster."], ["SLOWER"], 1)
 
 
 @pytest.mark.parametrize("chat", [ChatBusy(False), ChatBusy(True), ChatBusy(False, takes_drafts=False)])
@@ -112,18 +113,42 @@ def test_cancel_takes_a_request_back_and_hang_up_does_not(call, chat):
     call.caller_says("Cancel that.", then_ms=3000)
     call.caller_says("Run the tests.", then_ms=600)
     call.caller_says("Hang up.", then_ms=2000)
-    assert call.orders == ["CANCEL", "HANG_UP"]
+    assert call.commands == ["CANCEL", "HANG_UP"]
     assert (call.unfinished, call.turns) == (["Save a note."], ["Run the tests."])
 
 
 @pytest.mark.parametrize(
-    ("wakes", "turns"), [("Order wire.", []), ("Operator, read the log.", ["read the log."])]
+    ("wakes", "turns"),
+    [("Order wire.", []), ("Orderwyre.", []), ("Operator, read the log.", ["read the log."])],
 )
 def test_on_hold_it_is_deaf_until_called_by_name(call, wakes, turns):
-    for said in ["Hold on.", "A large coffee, please.", "Stop.", "Hang up.", wakes, "What changed?"]:
+    for said in [
+        "Hold on.",
+        "A large coffee, please.",
+        "Otter wire.",
+        "Stop.",
+        "Hang up.",
+        wakes,
+        "What changed?",
+    ]:
         call.caller_says(said, then_ms=3000)
-    assert call.orders == ["HOLD", "WAKE" if turns else "CALLED"]
+    assert call.commands == ["HOLD", "WAKE" if turns else "CALLED"]
     assert call.turns == [*turns, "What changed?"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "turn"),
+    [
+        (["A large coffee, please. Operator, the build is red."], "the build is red."),
+        (["A large coffee, please. Operator, look at the", "parser."], "look at the parser."),
+    ],
+)
+def test_talk_during_a_hold_is_no_part_of_the_request_that_ends_it(call, parts, turn):
+    call.caller_says("Hold on.", then_ms=3000)
+    for part in parts:
+        call.caller_says(part, then_ms=900)
+    call.wait(4000)
+    assert (call.commands, call.turns) == (["HOLD", "WAKE"], [turn])
 
 
 def test_a_note_is_every_word_up_to_its_end_across_any_pause(call):
@@ -136,7 +161,7 @@ def test_a_note_is_every_word_up_to_its_end_across_any_pause(call):
         call.caller_says(said, then_ms=pause_ms)
     call.caller_says("End note.", then_ms=1000)
     assert call.note == ("Stop. Hang up the front-end notes, please.", "ended")
-    assert (call.orders, call.requests, set(call.cues)) == ([], [], {"still_noting"})
+    assert (call.commands, call.requests, set(call.cues)) == ([], [], {"still_noting"})
 
 
 @pytest.mark.parametrize("said", ["Take a note: ship it. End note.", "Okay, take a note, ship it. Endnote"])
@@ -193,9 +218,9 @@ def test_a_yes_answers_the_gateways_question_once(call):
     own_question(call, "Are you sure?", YesOrNoAsked())
     call.caller_says("Yes.", then_ms=1000)
     call.caller_says("Yes.", then_ms=4000)
-    assert (call.orders, call.turns) == (["YES", "REPEATED"], [])
+    assert (call.commands, call.turns) == (["YES", "REPEATED"], [])
     call.caller_says("Yes.", then_ms=4000)
-    assert (call.orders, call.turns) == (["YES", "REPEATED"], ["Yes."])
+    assert (call.commands, call.turns) == (["YES", "REPEATED"], ["Yes."])
 
 
 @pytest.fixture
@@ -207,7 +232,7 @@ def asked(call):
 
 
 @pytest.mark.parametrize(
-    ("said", "orders"),
+    ("said", "commands"),
     [
         ("Approve.", ["APPROVE one"]),
         ("Yes, approved.", ["APPROVE one"]),
@@ -221,12 +246,16 @@ def asked(call):
         ("Approve, no wait.", []),
         ("Should I approve that?", []),
         ("Which folder?", []),
+        ("Nah.", ["REFUSE one"]),
+        ("Not yet.", ["REFUSE one"]),
+        ("Know.", ["REFUSE one"]),
+        ("Now.", ["REFUSE one"]),
         ("Improve.", ["UNCLEAR Improve."]),
     ],
 )
-def test_only_the_word_itself_approves(asked, said, orders):
+def test_only_the_word_itself_approves(asked, said, commands):
     asked.caller_says(said, then_ms=4000)
-    assert asked.orders == orders
+    assert asked.commands == commands
 
 
 def test_an_approval_counts_only_if_it_began_after_its_own_description(asked):
@@ -238,7 +267,16 @@ def test_an_approval_counts_only_if_it_began_after_its_own_description(asked):
     asked.tell(Pressed("1"))
     own_question(asked, "Shall I?", Described("two"))
     asked.tell(Pressed("1"))
-    assert asked.orders == ["TOO_SOON two", "TOO_SOON two", "APPROVE two"]
+    assert asked.commands == ["TOO_SOON two", "TOO_SOON two", "APPROVE two"]
+
+
+@pytest.mark.parametrize(("said", "commands"), [("No, use the", ["REFUSE one"]), ("Rename the", [])])
+def test_a_no_counts_although_the_line_cuts_off_its_reason(asked, said, commands):
+    asked.caller_begins(f"{said} other")
+    asked.wait(900)
+    asked.tell(HungUp())
+    asked.wait(500)
+    assert (asked.commands, asked.requests, asked.unfinished) == (commands, [], [f"{said} other"])
 
 
 def test_neither_a_hang_up_nor_an_echo_approves(asked):
@@ -248,49 +286,7 @@ def test_neither_a_hang_up_nor_an_echo_approves(asked):
     asked.caller_says("Approve.", then_ms=300)
     asked.tell(HungUp())
     asked.wait(3000)
-    assert (asked.orders, asked.turns) == ([], [])
-
-
-def test_steering_and_refusing_are_told_from_the_request():
-    assert steering_in("Change of plan, skip the slow tests.") == "skip the slow tests."
-    assert steering_in("Tell it to skip the slow tests.") == "skip the slow tests."
-    assert steering_in("Change a plan. Skip them.") == "Skip them."
-    assert refuses("No use a constant.")
-    assert not refuses("No-op changes are fine.")
-    assert not refuses("Nothing else.")
-    assert steering_in("Steering is in which file?") is None
-
-
-@pytest.mark.parametrize(
-    ("said", "task"),
-    [
-        ("Run the tests and call me when it's done.", "Run the tests."),
-        ("Is it green? Call me when you're finished.", "Is it green?"),
-        ("Run the tests, call me when it’s done, please.", "Run the tests."),
-        ("Run the tests and call me when it's done. On main.", "Run the tests. On main."),
-        ("Run the tests and call me when it's done on main.", "Run the tests on main."),
-        ("Call me when it's done. Run the tests.", "Run the tests."),
-        ("Run the tests. When you're done, call me back.", "Run the tests."),
-        ("Run the tests and then call me back.", "Run the tests."),
-        ("Run it. Call me when it's done. Build it and ring me once it's ready.", "Run it. Build it."),
-        ("Make the job call me when it's done.", "Make the job call me when it's done."),
-    ],
-)
-def test_a_call_back_is_no_part_of_the_task_wherever_it_is_asked_for(said, task):
-    assert without_call_back(said) == task
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "Pick up the user ID from the session.",
-        "Resume the upload from last session.",
-        "Reopen the socket in each session.",
-        "What did the user in that session say?",
-    ],
-)
-def test_a_thing_in_a_session_is_not_the_name_of_one(said):
-    assert order_in(said) is None
+    assert (asked.commands, asked.turns) == ([], [])
 
 
 @pytest.mark.parametrize("after_ms", [80, 500])
@@ -299,7 +295,7 @@ def test_words_that_name_no_session_are_kept_although_the_caller_hangs_up(call, 
     call.tell(HungUp())
     call.wait(1000)
     assert call.turns + call.unfinished == ["Resume the user's session."]
-    assert (call.orders, call.floor.settled) == ([], True)
+    assert (call.commands, call.state) == ([], FloorState.SETTLED)
 
 
 @pytest.mark.parametrize(
@@ -315,7 +311,7 @@ def test_words_that_name_no_session_are_kept_although_the_caller_hangs_up(call, 
 )
 def test_a_request_can_be_taken_back_in_the_same_breath(call, said):
     call.caller_says(said, then_ms=4000)
-    assert (call.requests, call.unfinished, call.orders) == ([], [said], ["CANCEL"])
+    assert (call.requests, call.unfinished, call.commands) == ([], [said], ["CANCEL"])
 
 
 def test_a_take_back_counts_although_the_line_cuts_off_what_follows(call):
@@ -340,4 +336,4 @@ def test_cancel_as_the_point_of_a_request_is_for_the_agent(call, parts):
     for part in parts:
         call.caller_says(part, then_ms=900)
     call.wait(3000)
-    assert (call.turns, call.orders) == ([" ".join(parts)], [])
+    assert (call.turns, call.commands) == ([" ".join(parts)], [])

@@ -64,10 +64,10 @@ def test_hang_up_is_obeyed_in_place_of_an_answer(noting):
     is_asked_about(noting, "Ship it and note.")
     noting.caller_says("Hang up.", then_ms=2000)
     noting.tell(HungUp())
-    assert (noting.orders, noting.note) == (["HANG_UP"], ("Ship it", "ended"))
+    assert (noting.commands, noting.note) == (["HANG_UP"], ("Ship it", "ended"))
 
 
-@pytest.mark.parametrize("no", ["No.", "Now."])
+@pytest.mark.parametrize("no", ["No.", "Now.", "Know.", "Nah.", "Not now.", "Not yet."])
 def test_no_keeps_the_note_open_and_is_not_written_down(noting, no):
     is_asked_about(noting, "Read the logs and note")
     for said in (no, "Yes."):
@@ -105,7 +105,7 @@ def test_a_second_tap_answers_no_other_question(noting):
     is_asked_about(noting, "Ship it. And note.")
     for _ in range(2):
         noting.tell(Pressed("1"))
-    assert (noting.note, noting.orders) == (("Ship it.", "ended"), ["REPEATED"])
+    assert (noting.note, noting.commands) == (("Ship it.", "ended"), ["REPEATED"])
 
 
 @pytest.mark.parametrize("after_ms", [200, 3000])
@@ -158,3 +158,9 @@ def test_a_note_just_after_a_request_is_no_part_of_it(call):
     for said in ("Take a note.", "Delete the old flag.", "End note."):
         call.caller_says(said, then_ms=2500)
     assert (call.turns, call.note) == (["Run the tests."], ("Delete the old flag.", "ended"))
+
+
+def test_a_lone_letter_is_no_yes(noting):
+    is_asked_about(noting, "Ship it. And note.")
+    noting.caller_says("S.", then_ms=4000)
+    assert (noting.note, noting.requests) == (("Ship it. And note. S.", "open"), [])

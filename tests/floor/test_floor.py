@@ -1,10 +1,19 @@
 import pytest
 
-from gateway.floor.events import ChatBusy, HungUp, SoundBegan, SoundEnded, VoiceEnded
-from tests.floor.stage import NOTICE_MS, Stage
+from gateway.floor.events import (
+    ChatBusy,
+    HungUp,
+    SoundBegan,
+    SoundEnded,
+    SpeechBegan,
+    SpeechPaused,
+    VoiceEnded,
+)
+from gateway.stt.transcripts import FinalTranscript, Span
+from tests.floor.stage import Stage
 
 
-def test_a_question_is_asked_early_played_soon_and_firm_late(call):
+def test_a_question_is_asked_early_played_soon_and_committed_late(call):
     call.caller_says("What changed?", then_ms=240)
     assert (call.draft, call.may_play) == ("What changed?", False)
     call.wait(60)
@@ -71,7 +80,7 @@ def test_a_cough_or_an_okay_pauses_the_reply_and_does_not_cost_it(call, sound):
     assert call.turns == ["What changed?"]
 
 
-@pytest.mark.parametrize("word", ["Stop.", "No.", "Wait, wait.", "Okay, stop.", "Hold on."])
+@pytest.mark.parametrize("word", ["Stop.", "No.", "Nah.", "Wait, wait.", "Okay, stop.", "Hold on."])
 def test_a_stop_word_ends_the_reply_and_is_no_turn(call, word):
     call.agent_says("The last commit fixed the retry logic.")
     call.caller_says(word, then_ms=3000)
@@ -107,13 +116,12 @@ def test_a_busy_chat_gets_no_drafts(call):
     assert call.requests == call.turns == ["Check the tests. The slow ones."]
 
 
-def test_a_three_minute_dictation_arrives_whole_and_is_not_transcribed_over_and_over(call):
+def test_a_three_minute_dictation_arrives_whole(call):
     parts = [f"part {number} of the list and" for number in range(100)]
     for part in parts:
         call.caller_says(part, then_ms=400)
     call.wait(5000)
     assert call.turns == [" ".join(parts)]
-    assert call.transcribed_ms < 3 * call.now_ms
 
 
 def test_a_finished_request_outlives_a_hang_up(call):
@@ -179,17 +187,18 @@ def test_go_on_brings_back_the_reply_that_a_navigation_prompt_cost(call, after_m
     assert (call.brought_back, call.turns) == (1, turns)
 
 
-def test_each_reopened_turn_lengthens_the_wait_and_patience_multiplies_it():
-    def wait_ms(call):
-        call.caller_says("What changed?")
-        paused_ms = call.now_ms - NOTICE_MS
-        while not call.may_play:
-            call.wait(20)
-        return call.now_ms - paused_ms
-
-    call = Stage()
-    assert [wait_ms(call) for _ in range(3)] == [300, 500, 700]
-    assert wait_ms(Stage(patience=3)) == 900
+def test_an_utterance_is_judged_once_its_transcripts_cover_it(call):
+    call.tell(SpeechBegan(1000))
+    call.now_ms = 9000
+    call.tell(SpeechPaused(8000))
+    for start_ms, end_ms, text in [
+        (600, 2000, "Red."),
+        (5000, 9000, "in billing."),
+        (600, 5000, "Read the log."),
+    ]:
+        assert call.requests == []
+        call.tell(FinalTranscript(Span(start_ms, end_ms), text))
+    assert call.requests == ["Read the log in billing."]
 
 
 def test_a_long_wait_for_the_agent_has_cues_and_a_reply_has_none(call):
@@ -277,3 +286,9 @@ def test_now_after_a_request_is_part_of_it(call):
     call.caller_says("Run the tests.", then_ms=600)
     call.caller_says("Now.", then_ms=4000)
     assert call.turns == ["Run the tests. Now."]
+
+
+def test_half_a_question_that_was_taken_for_a_whole_one_is_joined_by_the_rest(call):
+    call.caller_says("Is the parser", then_ms=1400)
+    call.caller_says("still in use?", then_ms=4000)
+    assert call.turns == ["Is the parser still in use?"]

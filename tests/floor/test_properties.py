@@ -11,13 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from gateway.floor.actions import FloorState
 from gateway.floor.events import ApprovalWanted, ChatBusy, Described, HungUp, SpeechPaused, VoiceEnded
 from tests.floor.stage import Stage
 
 # Each {} gets a word of its own, so that it can be traced.
 SAYINGS = ["What is {}?", "Look at {}.", "It was {}.", "Then {} and", "", "Okay.", "Stop.", "No.", "Go on."]
 SAYINGS += ["Cancel that.", "Status.", "Slower."]
-# No second reading, a first one that is right, and one that is wrong.
+# No interim transcript, one that is right, and one that is wrong.
 GUESSES = [None, str, lambda _: "What is mark999?"]
 
 
@@ -88,7 +89,7 @@ class AnyCall(RuleBasedStateMachine):
         if self.speaking:
             self.caller_pauses()
         self.call.wait(10_000)
-        assert self.call.floor.settled
+        assert self.call.state is FloorState.SETTLED
         assert (self.call.may_play, self.call.draft) == (True, None)
         kept = re.findall(r"mark\d+", " ".join(self.call.turns + self.call.unfinished))
         assert sorted(kept) == sorted(self.marks)
@@ -154,15 +155,15 @@ def test_what_was_taken_back_never_runs(chat, guess, request, pause_ms, words, h
     ),
 )
 def test_a_command_after_a_take_back_is_obeyed_after_it(chat, request, pause_ms, words, gap_ms, then):
-    call, (command, order) = Stage(), then
+    call, (said, command) = Stage(), then
     call.tell(chat)
     call.caller_says(request, then_ms=pause_ms)
     committed = list(call.turns)
     if gap_ms:
         call.caller_says(words, then_ms=gap_ms)
-    call.caller_says(command if gap_ms else f"{words} {command}", then_ms=5000)
+    call.caller_says(said if gap_ms else f"{words} {said}", then_ms=5000)
     assert call.turns == call.cancelled == committed
-    assert (call.orders, call.draft) == (["CANCEL", order], None)
+    assert (call.commands, call.draft) == (["CANCEL", command], None)
 
 
 @pytest.mark.parametrize("words", ["Cancel that. What is mark2", "And mark2. Never mind. Hang up."])
@@ -180,4 +181,4 @@ def test_a_refusal_outlives_the_line(words, hang_up_ms):
     for event in (ChatBusy(True), ApprovalWanted("one"), Described("one")):
         call.tell(event)
     says_then_hangs_up(call, words, hang_up_ms)
-    assert (call.orders, call.requests) == (["REFUSE one"], [])
+    assert (call.commands, call.requests) == (["REFUSE one"], [])

@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from gateway.base.settings import Settings
-from gateway.chats.store import Store, Turn
-from gateway.loading import download
+from gateway.chats.store import Store
+from gateway.chats.turn import Turn
+from gateway.cli.setup import download
 from tests.harness.gateway import ORDERWIRE, Gateway
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import ScriptedModel

@@ -4,7 +4,7 @@ import time
 
 from playwright.sync_api import expect
 
-from gateway.chats.store import State, Turn
+from gateway.chats.turn import State, Turn
 from tests.harness.gateway import TOKEN
 from tests.page.desk import LOCAL, eventually
 

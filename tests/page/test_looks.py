@@ -16,8 +16,8 @@ from playwright.sync_api import expect
 
 from gateway.agents.agent import ToolUsed
 from gateway.agents.pi.install import NPM
-from gateway.base.cache import cached
-from gateway.chats.store import Approval, State, Turn
+from gateway.base.folders import cached
+from gateway.chats.turn import Approval, State, Turn
 from tests.harness.scripted_model import Answer
 from tests.page.desk import eventually
 

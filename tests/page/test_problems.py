@@ -5,7 +5,7 @@ import sys
 
 from playwright.sync_api import expect
 
-from gateway.base.bundled import WEB
+from gateway.base.folders import WEB
 from tests.harness.gateway import TOKEN
 from tests.page.browser import Tab
 from tests.page.desk import ADDRESS, PORT

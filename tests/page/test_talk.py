@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from gateway.chats.store import State, Turn
+from gateway.chats.turn import State, Turn
 from tests.harness.caller import recording
 from tests.harness.scoring import resembles
 from tests.harness.scripted_model import Answer

@@ -6,14 +6,13 @@ import threading
 import pytest
 
 from gateway.base.workers import WorkerThreads
-from gateway.chats.events import Changed
-from gateway.chats.store import State, Turn
+from gateway.chats.events import TurnChanged
+from gateway.chats.turn import State, Turn
 from gateway.push_to_talk import audio_cache
 from gateway.push_to_talk.audio_cache import AudioCache
 from gateway.push_to_talk.rendered_reply import Grouping, RenderedReply
-from gateway.tts.choice import VoiceChoice
-from gateway.tts.fallback import FallbackTts
-from gateway.tts.piper.voices import PiperVoices
+from gateway.tts.engine import VoiceChoice
+from gateway.tts.registry import local_tts
 from gateway.tts.text import normalize
 from tests.harness.waiting import until
 from tests.push_to_talk.client import upload
@@ -73,7 +72,7 @@ async def test_deleting_a_chat_answers_those_who_wait_and_removes_their_uploads(
 
 @pytest.fixture
 def voices(voice):
-    yield FallbackTts(PiperVoices(voice, ""), workers := WorkerThreads("speaking", 1))
+    yield local_tts(voice, "", workers := WorkerThreads("tts", 1))
     workers.close()
 
 
@@ -90,7 +89,7 @@ async def test_a_queued_reply_that_nobody_fetches_expires(voices, monkeypatch):
     async with asyncio.TaskGroup() as tasks:
         cache, queued_behind = AudioCache(voices, tasks), Turn("chat", "", State.DONE, id=2)
         rendered = put_reply(cache, 1)
-        cache.follow(queued_behind, Changed())
+        cache.follow(TurnChanged("chat", queued_behind))
         assert rendered in cache
         await until(lambda: rendered not in cache)
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from gateway.base.settings import Settings
-from gateway.chats.store import State
+from gateway.chats.turn import State
 from gateway.replay.player import Player
 from gateway.replay.scenario import Scenario
 from signaling.line import RATE

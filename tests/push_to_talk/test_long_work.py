@@ -3,7 +3,8 @@
 import itertools
 import json
 
-from gateway.agents.steps import GO_ON, MAX_STEPS
+from gateway.agents.steps import MAX_STEPS
+from gateway.language.en.agents import GO_ON
 from tests.harness.scoring import plain
 from tests.harness.scripted_model import Answer
 from tests.push_to_talk.samples import encode

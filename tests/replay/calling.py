@@ -4,18 +4,16 @@ import asyncio
 import contextlib
 import subprocess
 from dataclasses import replace
-from pathlib import Path
 
+from gateway.agents.pi.agent import Pi
 from gateway.agents.pi.install import pi_command
 from gateway.agents.pi.setup import PiSetup
 from gateway.agents.registry import AgentRegistry
 from gateway.agents.sessions import Sessions
 from gateway.call.services import CallServices
-from gateway.chats.chats import Chats
-from gateway.chats.projects import Projects
-from gateway.chats.seat import Agency
+from gateway.chats.chats import Chats, Projects
 from gateway.chats.store import Store
-from gateway.floor.manners import TurnOptions
+from gateway.floor.options import TurnOptions
 from gateway.replay.clock import run_on_audio_time
 from gateway.replay.expectations import failures
 from gateway.replay.outcome import Outcome
@@ -69,14 +67,16 @@ def place_calls(player, home, prepare, *scenarios, command_s=0):
     calls = [(Scenario.model_validate(scenario), Outcome()) for scenario in scenarios]
     with contextlib.ExitStack() as stack:
 
-        def new_agent(row):
-            place = Path(row.folder), home / row.id, row.session_id, row.origin and Path(row.origin.path)
-            agent = SlowCommands(AgentRegistry(PiSetup(pi_command())).new(row.agent, *place), command_s)
+        def new_agent(spec):
+            pi = Pi(
+                PiSetup(pi_command()), spec.project, home / spec.folder.name, spec.session_id, spec.fork_of
+            )
+            agent = SlowCommands(pi, command_s)
             stack.callback(agent.stop)
             return agent
 
         store = stack.enter_context(contextlib.closing(Store(home / "db")))
-        chats = Chats(store, Agency(new_agent), Projects([home / "projects"]))
+        chats = Chats(store, AgentRegistry.of(new_agent), Projects([home / "projects"]))
 
         async def place():
             async with chats.running():

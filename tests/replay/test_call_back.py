@@ -5,18 +5,15 @@ import contextlib
 
 import pytest
 
+from gateway.agents.registry import AgentRegistry
 from gateway.call.services import CallServices
-from gateway.chats.callbacks import call_back
-from gateway.chats.chats import Chats
-from gateway.chats.projects import Projects
-from gateway.chats.seat import Agency
+from gateway.chats.chats import Chats, Projects, call_back
 from gateway.chats.store import Store
-from gateway.floor.manners import TurnOptions
+from gateway.floor.options import TurnOptions
+from gateway.replay.agents import ScriptedAgent, WatchedAgent
 from gateway.replay.clock import run_on_audio_time
 from gateway.replay.outcome import Outcome
 from gateway.replay.scenario import AgentSetup, Scenario
-from gateway.replay.scripted_agent import ScriptedAgent
-from gateway.replay.watched_agent import WatchedAgent
 from tests.harness.scoring import plain
 from tests.replay.calling import after
 
@@ -47,7 +44,9 @@ def test_the_promise_holds_for_a_request_that_runs_and_is_no_part_of_it(player, 
             await asyncio.sleep(60)
             ringing.cancel()
 
-    with contextlib.closing(Store(":memory:")) as store:
-        run_on_audio_time(place(Chats(store, Agency(lambda _: agent), Projects([home / "projects"]))))
+    with contextlib.closing(Store(home / "db")) as store:
+        run_on_audio_time(
+            place(Chats(store, AgentRegistry.of(lambda _: agent), Projects([home / "projects"])))
+        )
     assert ([plain(turn.transcript) for turn in outcome.turns], len(rung)) == (tasks, rings)
     assert not [request.text for request in outcome.requests if "call me when" in request.text]

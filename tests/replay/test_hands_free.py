@@ -1,6 +1,6 @@
 """What a caller can do by voice to running work, and to a terminal's session."""
 
-from gateway.chats.store import State
+from gateway.chats.turn import State
 from tests.harness.scoring import plain
 from tests.replay.calling import RUN_CHECK, after, edit, place_calls, terminal_session, when_quiet
 
@@ -55,7 +55,7 @@ def test_a_fork_that_is_behind_offers_to_catch_up(player, model, home, billing):
     session = terminal_session(billing)
 
     async def fork_then_move_on(chats):
-        await chats.resume(session).warm()
+        await chats.resume(session).runner.warm()
         session.path.write_text(session.path.read_text().replace("two seconds", "nine seconds"))
 
     says = ["has moved on in the terminal. Shall I catch up", "Caught up with the terminal"]

@@ -3,7 +3,7 @@
 import json
 
 from gateway.agents import steps
-from gateway.chats.store import State
+from gateway.chats.turn import State
 from tests.harness.scoring import plain
 from tests.harness.scripted_model import Answer
 from tests.replay.calling import place_calls

@@ -7,8 +7,7 @@ import pytest
 
 from gateway.base.settings import Settings
 from gateway.replay.expectations import failures
-from gateway.replay.recorded_call import RecordedCall
-from gateway.replay.recording import Recording
+from gateway.replay.recording import Recording, recorded_call
 from gateway.replay.scenario import CallSettings, Scenario, load_scenario
 from gateway.replay.sounds import samples_of
 from signaling.line import FRAME_SAMPLES, RATE, SAMPLES_PER_MS
@@ -90,17 +89,16 @@ def test_a_real_call_replays_with_the_same_turns(crashed_call, player):
 def record(player, tmp_path, monkeypatch):
     """Records a call on audio time, by default with work that outlasts it. Gives its scenario."""
 
-    class Recorded(RecordedCall):
-        busy, settled = True, False
-
-        def __init__(self, line, chat, engines, services, _):
-            super().__init__(line, chat, engines, services, Settings().voice_piper_voice, tmp_path)
+    def recorded(line, chat, engines, services, _):
+        return recorded_call(line, chat, engines, services, Settings().voice_piper_voice, tmp_path)
 
     def record(*caller, **agent):
         hangs_up = {"play": silence(RATE), "pause_s": 3, "hang_up": True}
         agent = agent or {"replies": [{"say": "They pass.", "delay_s": 60}]}
         with monkeypatch.context() as patch:
-            patch.setattr("gateway.replay.player.WatchedCall", Recorded)
+            patch.setattr("gateway.replay.player.Call", recorded)
+            # The recorder is this call's observer, so the caller cannot tell when the gateway is quiet.
+            patch.setattr("gateway.replay.player.OutcomeObserver.busy", True)
             player.play(Scenario(caller=[*caller, hangs_up], agent=agent))
         return load_scenario(next(tmp_path.glob("*/scenario.toml")))
 

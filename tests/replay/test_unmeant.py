@@ -6,9 +6,9 @@ import re
 import pytest
 
 from gateway.chats.events import KeyPressed
-from gateway.chats.store import State
+from gateway.chats.turn import State
+from gateway.replay.agents import StandIn
 from gateway.replay.scenario import Scenario
-from gateway.replay.stand_in import StandIn
 from signaling.line import RATE
 from signaling.media.pcm import silence
 from tests.harness.scoring import plain
@@ -57,7 +57,7 @@ def test_a_take_back_and_a_hang_up_in_one_utterance_are_both_obeyed(player):
     ("answer", "last"), [("Yes, please.", "Goodbye."), ("No, thank you.", "Please say it again.")]
 )
 def test_a_lone_goodbye_after_a_question_is_confirmed(player, answer, last):
-    # A known fault: in the default voice, the second pass turns a right "Goodbye." into "Could die."
+    # The default voice slurs this word: small.en is surer of "Could die." than base.en is of "Goodbye."
     caller = ["Set up retries.", {"say": "Goodbye.", "voice": "en_GB-cori-high"}, answer]
     outcome = player.play(Scenario(caller=caller, agent={"replies": ["Is three enough?"]}))
     assert "Shall I hang up?" in outcome.stretches[-2].phrases
@@ -112,7 +112,7 @@ def test_three_taps_on_a_key_decide_one_change(player, model, home, billing, key
     async def tap(chat):
         await asyncio.sleep(25)
         for _ in range(3):
-            chat.announce(KeyPressed(key))
+            chat.bus.publish(KeyPressed(chat.id, key))
             await asyncio.sleep(0.25)
 
     async def prepare(chats):

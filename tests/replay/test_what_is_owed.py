@@ -1,10 +1,12 @@
 """A result or a failure is owed to the caller until they have heard it."""
 
 import asyncio
+import time
 
 import pytest
 
-from gateway.chats.store import State, Turn
+from gateway.chats.chat import OWED_S
+from gateway.chats.turn import State, Turn
 from gateway.language.errors import SpokenError
 from tests.harness.repos import make_repo
 from tests.harness.scripted_model import Answer
@@ -18,8 +20,10 @@ SILENT = {"min_length_s": 8}
 def with_a_result(reply=RESULT):
     async def prepare(chats):
         chat = chats.for_project("billing")
-        (turn := Turn(chat.id, "Run the migration.", State.DONE, reply=reply, aloud=True)).owe()
-        chat.save(turn)
+        owed_until = time.time() + OWED_S
+        chat.store.save(
+            Turn(chat.id, "Run the migration.", State.DONE, reply=reply, aloud=True, owed_until=owed_until)
+        )
 
     return prepare
 
@@ -56,7 +60,7 @@ def test_a_result_that_is_stopped_unheard_waits_for_the_next_call(player, model,
 @pytest.mark.parametrize("cut", [{"say": "Stop."}, {"say": "Okay.", "hang_up": True}])
 def test_a_kept_failure_is_said_until_it_has_been_heard_out(player, model, home, cut):
     async def prepare(chats):
-        chats.for_project("billing").keep_news(SpokenError(FAILURE))
+        chats.for_project("billing").add_notice(SpokenError(FAILURE))
 
     first = {"caller": [{**cut, "at_s": 3}]}
     place_calls(
@@ -66,7 +70,7 @@ def test_a_kept_failure_is_said_until_it_has_been_heard_out(player, model, home,
 
 def test_a_kept_failure_outlasts_a_question_over_it(player, model, home):
     async def prepare(chats):
-        chats.for_project("billing").keep_news(SpokenError(FAILURE))
+        chats.for_project("billing").add_notice(SpokenError(FAILURE))
 
     call = {"caller": [{"say": "Which branch am I on?", "at_s": 3}]}
     calls = expecting(call, says=[FAILURE, "scripted answer"]), expecting(SILENT, never_says="push")
@@ -77,7 +81,8 @@ def test_a_kept_failure_outlasts_a_question_over_it(player, model, home):
 def test_a_failure_after_an_open_code_block_is_spoken_on_the_next_call(player, model, home):
     async def prepare(chats):
         chat = chats.for_project("billing")
-        (turn := Turn(chat.id, "Show it.", State.RUNNING, reply="Here it is.\n\n```python\nx = 1\n")).owe()
+        reply = "Here it is.\n\n```python\nx = 1\n"
+        turn = Turn(chat.id, "Show it.", State.RUNNING, reply=reply, owed_until=time.time() + OWED_S)
         chat.fail(turn, SpokenError("The agent stopped unexpectedly."))
 
     (turn,) = place_calls(

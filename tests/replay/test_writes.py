@@ -11,13 +11,13 @@ def test_a_change_that_was_not_made_is_spoken_whatever_the_model_says(player, mo
     async def prepare(chats):
         chat = chats.for_project("billing")
         chat.configure({"edit_mode": True})
-        decide = chat.consent.decide
+        decide = chat.approvals.decide
 
         def after_the_user_saved(*decision):
             write(billing, "retry.py", "DELAY_S = 5\n")
             return decide(*decision)
 
-        chat.consent.decide = after_the_user_saved
+        chat.approvals.decide = after_the_user_saved
 
     says = ["Shall I", "Going ahead", "retry dot py was not made, because the file changed"]
     call = {"caller": ["Make the delay nine.", when_quiet("I approve.")], "expect": {"says": says}}

@@ -3,9 +3,8 @@ import subprocess
 
 import pytest
 
-from gateway.stt import project_names as limits
-from gateway.stt.project_names import listed_words, project_names
-from gateway.stt.vocabulary import Vocabulary, sounds_like
+from gateway.stt import vocabulary
+from gateway.stt.vocabulary import Vocabulary, listed_words, project_names
 from tests.harness.repos import make_repo
 
 NAMES = Vocabulary(
@@ -51,11 +50,6 @@ def test_ordinary_speech_stays(whisper, text):
     assert NAMES.correct(text, whisper.is_common) == text
 
 
-def test_names_are_ranked_by_sound():
-    (best, alike), _, (_, unlike) = sounds_like("engine X", ["billing", "engines", "nginx"])
-    assert best == "nginx" and alike > 0.95 and unlike < 0.6
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_the_users_list_is_read_as_people_write_it(tmp_path, encoding, end):
@@ -99,9 +93,22 @@ def test_files_branches_and_symbols_are_found_and_nothing_is_run_or_followed(tmp
 
 
 def test_only_so_much_of_a_large_project_is_looked_at(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "_MOST_ENTRIES", 20)
-    monkeypatch.setattr(limits, "_MOST_SOURCES", 5)
+    monkeypatch.setattr(vocabulary, "_MAX_ENTRIES", 20)
+    monkeypatch.setattr(vocabulary, "_MAX_SOURCES", 5)
     for number in range(50):
         (tmp_path / f"file{number}.py").write_text(f"def symbol{number}(): ...")
     names = set(project_names(tmp_path))
     assert [sum(name.startswith(kind) for name in names) for kind in ("file", "symbol")] == [20, 5]
+
+
+@pytest.mark.parametrize("text", ["Start fewer gateways.", "Show a replayed call.", "Is it rendered yet?"])
+def test_another_form_of_a_word_that_is_a_name_stays(text):
+    names = Vocabulary(["gateway", "replay", "render"])
+    assert names.correct(text, lambda word: len(word) < 6) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "heard"), [("Postgres", "Postgress"), ("Kubernetes", "Kubernetess"), ("Stacey", "Stacy")]
+)
+def test_a_misspelt_ending_is_not_taken_for_another_form_of_the_word(whisper, name, heard):
+    assert Vocabulary([name]).correct(f"Is {heard} up?", whisper.is_common) == f"Is {name} up?"

@@ -2,26 +2,26 @@ import asyncio
 
 import pytest
 
-from gateway.agents.claude.tool_host import ToolHost
-from gateway.agents.pi.agent import PiSetup
 from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.setup import PiSetup
+from gateway.agents.pi.tools import ToolHost
 from tests.tools.project import SECRET, Project
 
 
 @pytest.fixture
-async def use_lent_tool():
+async def use_hosted_tool():
     """As `use_tool`, but the way that Claude Code reaches pi's tools. With no model's turn, it is quicker."""
-    lent = {}
+    hosts = {}
 
     async def use(project, tool, /, **arguments):
-        if project not in lent:
-            lent[project] = ToolHost(lambda _: None)
-            await lent[project].start(PiSetup(pi_command()), project, editing=False)
-        (result,) = (await lent[project].use(tool, arguments))["content"]
+        if project not in hosts:
+            hosts[project] = ToolHost(lambda _: None)
+            await hosts[project].start(PiSetup(pi_command()), project, editing=False)
+        (result,) = (await hosts[project].use(tool, arguments))["content"]
         return result["text"]
 
     yield use
-    await asyncio.gather(*(tools.rpc.close() for tools in lent.values()))
+    await asyncio.gather(*(tools.rpc.close() for tools in hosts.values()))
 
 
 @pytest.fixture

@@ -1,10 +1,9 @@
 import asyncio
 
 from gateway.agents.agent import Request
-from gateway.agents.claude.tool_host import ToolHost
-from gateway.agents.dialogs import ToolPermissions
-from gateway.agents.pi.agent import PiSetup
 from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.setup import PiSetup
+from gateway.agents.pi.tools import ToolHost, ToolPermissions
 
 
 class Editor:
@@ -21,7 +20,7 @@ class Editor:
         await self._tools.start(PiSetup(pi_command()), self.folder, editing=True)
         request = Request(1, "Change it.", asyncio.Event(), approve=self._approve)
         request.committed.set()
-        self._tools.dialogs = ToolPermissions(self._tools.rpc, request, self.events.append)
+        self._tools.permissions = ToolPermissions(self._tools.rpc, request, self.events.append)
         return self
 
     async def __aexit__(self, *_):

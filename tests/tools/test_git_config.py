@@ -20,8 +20,8 @@ class Trap:
 
 
 @pytest.fixture
-def use_tool(use_lent_tool):
-    return use_lent_tool
+def use_tool(use_hosted_tool):
+    return use_hosted_tool
 
 
 @pytest.fixture

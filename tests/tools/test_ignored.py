@@ -16,9 +16,9 @@ RULES = (
 
 
 @pytest.fixture
-def use_tool(use_lent_tool, tmp_path, monkeypatch):
+def use_tool(use_hosted_tool, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    return use_lent_tool
+    return use_hosted_tool
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 from tests.tools.project import SECRET
 
 
-async def test_the_projects_instructions_pass_the_same_fence(folder, model):
+async def test_the_projects_instructions_pass_the_same_checks_as_any_file(folder, model):
     async def system_prompt():
         await folder.use("list_dir")
         messages = model.prompts[-1].body["messages"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.workspace import changes as approvals
+from gateway.workspace.changes import description
 from tests.tools.editor import Editor
 
 MASK = "[masked secret]"
@@ -34,7 +34,7 @@ async def test_a_secret_outlives_changes_around_it_and_the_proposal_is_what_is_w
     assert [
         (editor.folder / name).read_bytes().decode() for name in ("settings.py", "services.yml")
     ] == wanted[1:]
-    assert "changing the line" in approvals.describe(editor.proposals[0], editor.folder)
+    assert "changing the line" in description.describe(editor.proposals[0], editor.folder)
 
 
 async def test_a_line_with_a_mask_can_be_changed_and_each_secret_keeps_its_place(editor):
@@ -56,8 +56,8 @@ async def test_a_secret_can_be_taken_out_and_is_shown_but_not_spoken(editor):
     await editor.edit("settings.py", f'"{MASK}"', "read()")
     assert (editor.folder / "settings.py").read_bytes().decode() == SETTINGS.replace(f'"{FIRST}"', "read()")
     (proposal,) = editor.proposals
-    assert f'-PASSWORD = "{FIRST}"' in approvals.diff(proposal, editor.folder)
-    assert approvals.describe(proposal, editor.folder).endswith("removing 1 line and adding 1 line.")
+    assert f'-PASSWORD = "{FIRST}"' in description.diff(proposal, editor.folder)
+    assert description.describe(proposal, editor.folder).endswith("removing 1 line and adding 1 line.")
 
 
 async def test_no_mask_is_written_and_no_secret_is_moved_or_uncovered(editor):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from gateway.agents.claude.tool_host import ToolHost
-from gateway.agents.pi.agent import PiSetup
 from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.setup import PiSetup
+from gateway.agents.pi.tools import ToolHost
 from tests.tools.editor import Editor
 from tests.tools.project import SECRET
 from tests.tools.test_rules import MASK, generated, pem
@@ -26,8 +26,8 @@ FILES = {
 
 
 @pytest.fixture
-def use_tool(use_lent_tool):
-    return use_lent_tool
+def use_tool(use_hosted_tool):
+    return use_hosted_tool
 
 
 def parts_of(secret: str, text: str) -> list[str]:

@@ -9,8 +9,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
-from gateway.agents.masking import mask_history
-from gateway.agents.pi.install import pi_command
+from gateway.agents.pi.install import mask_history, pi_command
 
 MASK = "[masked secret]"
 _random = random.Random(12)

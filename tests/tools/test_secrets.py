@@ -22,8 +22,8 @@ HARMLESS = [
 
 
 @pytest.fixture
-def use_tool(use_lent_tool):
-    return use_lent_tool
+def use_tool(use_hosted_tool):
+    return use_hosted_tool
 
 
 async def test_one_rule_holds_for_every_tool(repo):

@@ -1,0 +1,1 @@
+"""Claude Code, an optional agent, run through its SDK."""

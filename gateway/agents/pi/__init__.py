@@ -1,0 +1,1 @@
+"""pi, the bundled agent. Its process also runs the tools of every other agent."""

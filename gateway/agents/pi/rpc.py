@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gateway.agents.leash import ProcessReaper
 from gateway.agents.pi.install import pi_environment
+from gateway.agents.reaper import ProcessReaper
 
 Record = dict[str, Any]
 
@@ -25,11 +25,9 @@ class RpcError(Exception):
 
 class PiRpc:
     def __init__(
-        self, process: asyncio.subprocess.Process, on_event: Callable[[Record], None], leash: ProcessReaper
+        self, process: asyncio.subprocess.Process, on_event: Callable[[Record], None], reaper: ProcessReaper
     ) -> None:
-        self._process = process
-        self._leash = leash
-        self._on_event = on_event
+        self._process, self._on_event, self._reaper = process, on_event, reaper
         self._ids = itertools.count()
         self._replies: dict[str, asyncio.Future[Record]] = {}
         self._stderr = b""
@@ -37,17 +35,17 @@ class PiRpc:
 
     @classmethod
     async def spawn(
-        cls, argv: list[str], cwd: Path, on_event: Callable[[Record], None], leashed: bool
+        cls, argv: list[str], cwd: Path, on_event: Callable[[Record], None], has_shell: bool
     ) -> "PiRpc":
-        """After pi's own events, `on_event` gets one of type "exit". A pi with a shell must be `leashed`."""
-        pipe, leash = asyncio.subprocess.PIPE, ProcessReaper()
+        """`on_event` ends with one of type "exit". With `has_shell`, what pi started ends when it does."""
+        pipe, reaper = asyncio.subprocess.PIPE, ProcessReaper()
         try:
-            if leashed:
-                await leash.hold()
+            if has_shell:
+                await reaper.start()
             process = await asyncio.create_subprocess_exec(
                 *argv,
                 cwd=cwd,
-                env=pi_environment() | leash.mark,
+                env=pi_environment() | reaper.mark,
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
@@ -56,9 +54,9 @@ class PiRpc:
                 start_new_session=True,
             )
         except BaseException:
-            await leash.end_all()
+            await reaper.reap()
             raise
-        return cls(process, on_event, leash)
+        return cls(process, on_event, reaper)
 
     @property
     def running(self) -> bool:
@@ -89,11 +87,11 @@ class PiRpc:
             await asyncio.wait([self._reader], timeout=_EXIT_GRACE_S)
         finally:
             self._kill()
-        await self._leash.end_all()
+        await self._reaper.reap()
         await self._process.wait()
 
     def _kill(self) -> None:
-        self._leash.let_go()
+        self._reaper.reap_soon()
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
 

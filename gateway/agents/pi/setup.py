@@ -3,12 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gateway.agents import modes
 from gateway.agents.agent import THINKING_LEVELS
+from gateway.agents.pi.install import pi_command
 from gateway.agents.pi.rpc import PiRpc, Record
-from gateway.agents.watchdog import SLOW_S, STALL_S
-from gateway.base.bundled import PI_EXTENSION
+from gateway.agents.turn import SLOW_S, STALL_S
+from gateway.base.folders import PI_EXTENSION
+
+if TYPE_CHECKING:
+    from gateway.base.settings import Settings
 
 COMMAND_TIMEOUT_S = 30
 BASE_URL_FLAGS = ("--extension", str(PI_EXTENSION / "base-urls.ts"))
@@ -34,10 +39,10 @@ class PiSetup:
         self, project: Path, editing: bool, flags: Sequence[str], on_event: Callable[[Record], None]
     ) -> PiRpc:
         mode = modes.of(project, editing)
-        # `--tools` is the fence: with `--no-builtin-tools` alone, a rollback brings the shell back.
+        # With `--no-builtin-tools` in place of `--tools`, a rollback would bring the shell back.
         tools = ["--tools", ",".join(mode.tools)] if mode.tools else ["--no-tools"]
         command = [*self.command, *_FLAGS, *tools, "--system-prompt", mode.system_prompt, *flags]
-        return await PiRpc.spawn(command, project, on_event, leashed=editing)
+        return await PiRpc.spawn(command, project, on_event, has_shell=editing)
 
     def model_flags(self) -> list[str]:
         flags = ["--model", self.model] if self.model else []
@@ -50,3 +55,8 @@ class PiSetup:
         """The level that `model` ends in, as in "sonnet:low"."""
         level = (self.model or "").rpartition(":")[2]
         return level if level in THINKING_LEVELS else "off"
+
+
+def pi_setup(settings: "Settings") -> PiSetup:
+    """Installs pi if it is missing."""
+    return PiSetup(pi_command(settings.pi_bin), settings.pi_provider, settings.pi_model)

@@ -18,26 +18,27 @@ from pathlib import Path
 
 import numpy as np
 
-from gateway.agents.agent import AgentEvent, Request, Text
+from gateway.agents.agent import Agent, AgentEvent, Request, Text
 from gateway.agents.pi.install import pi_command, pi_environment
-from gateway.agents.registry import AgentRegistry
+from gateway.agents.registry import load_agents
 from gateway.api.network import bind, media_network, tls_context
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings, SipSettings
-from gateway.chats.projects import Projects
-from gateway.chats.store import CallRow, State, Store, Turn
+from gateway.chats.chats import Projects
+from gateway.chats.store import CallRow, Store
+from gateway.chats.turn import State, Turn
 from gateway.cli.client import Client
+from gateway.cli.setup import download
 from gateway.language.errors import SpokenError
-from gateway.loading import download, pi_setup
 from gateway.sip.service import SipStatus
-from gateway.stt.whisper.second_model import second_folder
+from gateway.stt.whisper.files import second_folder
 from signaling.sip import listeners
 
 # The first version that takes settings from GIT_CONFIG_COUNT, which is how a repo's programs are turned off.
 _OLDEST_GIT = (2, 31)
 _LOW_DISK_MB = 200
 
-_LIMIT_S = 90
+_ANSWER_S = 90
 _SIGN_IN = "Run `orderwire pi` and enter /login, or set a provider's key, such as ANTHROPIC_API_KEY."
 
 # Above this share of a caller's audio, words go missing.
@@ -99,9 +100,8 @@ def check_state_folder(settings: Settings) -> Finding:
     folder = settings.voice_state_dir
     existing = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
     if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
-        return Finding(
-            Verdict.FAIL, "State folder", f"Cannot write in {existing}. Set another VOICE_STATE_DIR."
-        )
+        advice = "Set another VOICE_STATE_DIR."
+        return Finding(Verdict.FAIL, "State folder", f"Cannot write in {existing}. {advice}")
     free_mb = shutil.disk_usage(existing).free // 10**6
     if free_mb < _LOW_DISK_MB:
         return Finding(Verdict.FAIL, "State folder", f"Only {free_mb} MB is free in {existing}. Make room.")
@@ -215,37 +215,37 @@ def check_pi(settings: Settings) -> Finding:
 async def check_model(settings: Settings) -> Finding:
     """Checks the agent and its provider with one small request."""
     try:
-        agents = AgentRegistry(pi_setup(settings))
-        if not (kind := await agents.default_kind()):
-            return Finding(Verdict.FAIL, "Model", f"No model is set up. {_SIGN_IN}")
-        async with asyncio.timeout(_LIMIT_S):
-            first_word_ms = await _first_word_ms(agents, kind)
+        with tempfile.TemporaryDirectory() as scratch:
+            agents = load_agents(settings, Path(scratch))
+            if not (kind := await agents.default_kind()):
+                return Finding(Verdict.FAIL, "Model", f"No model is set up. {_SIGN_IN}")
+            async with asyncio.timeout(_ANSWER_S):
+                agent = agents.new(kind, Path(scratch), "doctor", str(uuid.uuid4()))
+                first_word_ms = await _first_word_ms(agent)
     except StartError as error:
         return Finding(Verdict.FAIL, "Model", str(error))
     except SpokenError as error:
         return Finding(Verdict.FAIL, "Model", f"{error.sentence} ({error.detail})")
     except TimeoutError:
-        return Finding(Verdict.FAIL, "Model", f"No answer in {_LIMIT_S} s. Check the network and PI_MODEL.")
+        return Finding(Verdict.FAIL, "Model", f"No answer in {_ANSWER_S} s. Check the network and PI_MODEL.")
     return Finding(Verdict.OK, "Model", f"The model answered through {kind} in {first_word_ms} ms.")
 
 
-async def _first_word_ms(agents: AgentRegistry, kind: str) -> int:
+async def _first_word_ms(agent: Agent) -> int:
     words_at: list[float] = []
 
     def note(event: AgentEvent) -> None:
         if isinstance(event, Text):
             words_at.append(time.monotonic())
 
-    with tempfile.TemporaryDirectory() as scratch:
-        agent = agents.new(kind, Path(scratch), Path(scratch), str(uuid.uuid4()))
-        committed = asyncio.Event()
-        committed.set()
-        try:
-            await agent.start()
-            asked_at = time.monotonic()
-            await agent.ask(Request(1, "This is a line check. Answer with one word.", committed), note)
-        finally:
-            await agent.close()
+    committed = asyncio.Event()
+    committed.set()
+    try:
+        await agent.start()
+        asked_at = time.monotonic()
+        await agent.ask(Request(1, "This is a line check. Answer with one word.", committed), note)
+    finally:
+        await agent.close()
     if not words_at:
         raise SpokenError("The model's answer was empty.", "Check PI_MODEL.")
     return round((words_at[0] - asked_at) * 1000)

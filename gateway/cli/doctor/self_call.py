@@ -33,7 +33,7 @@ from signaling.network import Network
 QUESTION = "What is the capital of France?"
 
 _WAIT_S = 60
-_END_OF_GREETING_S = 1.0
+_GREETING_OVER_S = 1.0
 # Of the transcript to the question, out of 100.
 _MIN_SIMILARITY = 70
 _PROJECT = "line-check"
@@ -66,9 +66,7 @@ async def _call(client: Client, question: Pcm) -> tuple[dict[str, Any], float, f
     async with _dial(client, chat) as caller:
         heard_at = caller.heard_at
         await _until(lambda: heard_at, "No greeting was heard. A firewall may be blocking UDP on loopback.")
-        await _until(
-            lambda: time.monotonic() - heard_at[-1] > _END_OF_GREETING_S, "The greeting never ended."
-        )
+        await _until(lambda: time.monotonic() - heard_at[-1] > _GREETING_OVER_S, "The greeting never ended.")
         caller.unsaid = question
         await _until(lambda: not len(caller.unsaid), "The line dropped during the question.")
         turn = await _answered_turn(client, chat)
@@ -124,7 +122,7 @@ def _check_google(client: Client) -> Iterator[Finding]:
 
 
 @contextlib.contextmanager
-def _scratch_gateway(users: Settings) -> Iterator[Client]:
+def _scratch_gateway(user_settings: Settings) -> Iterator[Client]:
     """A gateway with the user's models and agent, but with its own chats, on loopback, and with no SIP."""
     with tempfile.TemporaryDirectory(prefix="orderwire-doctor-") as scratch:
         home = Path(scratch)
@@ -132,7 +130,7 @@ def _scratch_gateway(users: Settings) -> Iterator[Client]:
         own = {"voice_port": 0, "voice_state_dir": home / "state", "developer_dir": [home / "projects"]}
         # The second model would still be loading during the call, and spoil the times.
         own["whisper_second_model"] = "off"
-        inherited = {name: value for name, value in users if name.startswith(_INHERITED)}
+        inherited = {name: value for name, value in user_settings if name.startswith(_INHERITED)}
         settings = Settings().model_copy(update=inherited | own)
         command = [sys.executable, "-P", "-m", "gateway.cli.serve"]
         with (

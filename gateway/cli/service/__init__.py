@@ -19,7 +19,7 @@ def supervisor() -> Supervisor:
 
 def install(settings: Settings, keep_keys: bool | None) -> bool:
     """Installs the service afresh. False if the model did not answer. If `keep_keys` is None, it asks."""
-    from gateway.loading import download
+    from gateway.cli.setup import download
 
     system, client = supervisor(), Client(settings)
     system.check_present()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import typer
 
-from gateway.agents.homes import pi_home
+from gateway.agents.pi.session import pi_home
 from gateway.base.errors import StartError
 from gateway.base.settings import Settings, config_file
 from gateway.base.state import replace_file
@@ -91,9 +91,8 @@ def keep(variables: Mapping[str, str]) -> None:
     """Stores the variables and the present folder, on which relative paths and the default project depend."""
     file = private_file()
     file.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(
-        file, json.dumps({"folder": str(Path.cwd()), "variables": dict(variables)}, indent=2).encode()
-    )
+    kept = {"folder": str(Path.cwd()), "variables": dict(variables)}
+    replace_file(file, json.dumps(kept, indent=2).encode())
 
 
 def adopt() -> None:

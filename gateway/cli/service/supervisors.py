@@ -191,9 +191,7 @@ class Launchd:
             time.sleep(0.2)
 
     def pid(self) -> int | None:
-        found = re.search(
-            r"^\s*pid = (\d+)$", _try_run("launchctl", "print", self._target) or "", re.MULTILINE
-        )
+        found = re.search(r"(?m)^\s*pid = (\d+)$", _try_run("launchctl", "print", self._target) or "")
         return int(found[1]) if found else None
 
     def run_inside(self, command: Sequence[str], variables: Mapping[str, str]) -> int:

@@ -1,15 +1,10 @@
-"""What kind of thing the caller said. Whisper ends most things with a full stop, so the words decide."""
+"""The shape of English sentences: their words, whether they are finished, and whom they address."""
 
 import itertools
 import re
-from enum import Enum, auto
 
-
-class Kind(Enum):
-    # A question, a command, or an answer to the agent's question.
-    REQUEST = auto()
-    STATEMENT = auto()
-    UNFINISHED = auto()
+from gateway.language.intents import SentenceKind
+from gateway.language.matching import mentions
 
 
 def _set(words: str) -> frozenset[str]:
@@ -26,20 +21,20 @@ _AUXILIARIES = _set(
 _QUESTION_OPENERS = _AUXILIARIES | _set(
     "what what's whats which who who's whose when when's where where's why how how's do have any"
 )
-_COMMANDS_THAT_NEED_AN_OBJECT = _set(
-    "activate add analyse analyze apply ask blame bring build bump call change check clean clear close "
+_VERBS_THAT_NEED_AN_OBJECT = _set(
+    "add analyse analyze apply ask blame bring build bump call change check clean clear close "
     "commit compare convert copy count create debug define delete deploy describe diff disable don't draft "
     "drop edit enable extract fetch figure find fix format generate get give go grep implement inspect "
-    "install investigate jot keep let let's list load locate lock look make mark measure merge move name "
-    "note open outline play print pull push put read rebase record refactor remember remind remove rename "
+    "install investigate jot keep let let's list load locate look make mark measure merge move name "
+    "note open outline print pull push put read rebase record refactor remember remind remove rename "
     "replace reset restore revert review rewrite run save say scan search see send set show simplify sort "
     "speak spell split start suggest summarize summarise switch take talk teach tell test tidy trace "
-    "translate turn unlock update upgrade use verify walk write"
+    "translate turn update upgrade use verify walk write"
 )
-_COMMANDS = _COMMANDS_THAT_NEED_AN_OBJECT | _set(
+_VERBS = _VERBS_THAT_NEED_AN_OBJECT | _set(
     "cancel continue elaborate explain help next pause proceed repeat resume skip stop try undo"
 )
-_POLITE_ORDER = re.compile(r"^i(?:'d| would)? (?:like|want|need) you to ")
+_POLITE_OPENING = re.compile(r"^i(?:'d| would)? (?:like|want|need) you to ")
 # No sentence ends in these.
 _DANGLING = _FILLERS | _set(
     "a an the my your our their its and or but because if whether than although unless whose "
@@ -47,8 +42,12 @@ _DANGLING = _FILLERS | _set(
 )
 # A question can end in these ("what is it for?"), but little else does.
 _PREPOSITIONS = _set("about at between by for from in into like of to under with without is are was were")
-_ANSWERS = _set("yes yeah yep yup sure no nope nah okay ok please thanks correct")
+NOES = _set("no nope nah")
+_ANSWERS = NOES | _set("yes yeah yep yup sure okay ok please thanks correct")
 _SHORT_ANSWER_WORDS = 4
+_HELLO = r"\b(hey|hi|ok|okay)"
+_CLAUSE_START = re.compile(rf"(^|[,.?!:;]|{_HELLO},?)\s*$", re.IGNORECASE)
+_GREETING = re.compile(rf"{_HELLO}\W*$", re.IGNORECASE)
 
 
 def words(text: str) -> list[str]:
@@ -59,54 +58,48 @@ def sentences(text: str) -> list[str]:
     return re.split(r"(?<=[.?!])\s+", text.strip())
 
 
-def words_after(beginning: str, whole: str) -> str:
-    """What a reading of the whole has after the last word of a reading of its beginning."""
-    known, written = beginning.split(), whole.split()
-    ends = [at + 1 for at, word in enumerate(written) if words(word) == words(known[-1])]
-    # A cut can change the last word, and the same word further off is another one.
-    near = [end for end in ends if abs(end - len(known)) <= 1]
-    rest = " ".join(written[min(near, key=lambda end: abs(end - len(known)), default=len(written)) :])
-    # Given a noise to read, Whisper may say the sentence again.
-    return "" if words(rest)[: len(words(beginning))] == words(beginning) else rest
+def first_word(text: str) -> str:
+    """After any lead-ins, and without a contraction's ending."""
+    return "".join(_core(words(text))[:1]).partition("'")[0]
+
+
+def is_short_answer(text: str) -> bool:
+    return len(words(text)) <= _SHORT_ANSWER_WORDS and not _ANSWERS.isdisjoint(words(sentences(text)[-1])[:1])
+
+
+def kind_of(text: str) -> SentenceKind:
+    """Of the last sentence. STT ends most things with a full stop, so the words decide."""
+    sentence = sentences(text)[-1]
+    said = words(sentence)
+    if not said or said[-1] in _DANGLING or sentence.endswith((",", "...", "…", "-", "—")):
+        return SentenceKind.UNFINISHED
+    core = _core(said)
+    asks = sentence.endswith(("?", "？"))
+    if core and core[-1] in _PREPOSITIONS and not (asks and len(core) > 3 and core[0] in _QUESTION_OPENERS):
+        return SentenceKind.UNFINISHED
+    if len(core) == 1 and core[0] in _VERBS_THAT_NEED_AN_OBJECT:
+        return SentenceKind.UNFINISHED
+    if asks or (len(core) > 1 and core[0] in _QUESTION_OPENERS) or (core and core[0] in _VERBS):
+        return SentenceKind.REQUEST
+    # "In billing, show me the tests."
+    clause = _core(words(sentence.rpartition(", ")[2]))
+    if len(clause) > 2 and clause[0] in _VERBS:
+        return SentenceKind.REQUEST
+    return SentenceKind.STATEMENT
+
+
+def addressed_to(name: str, text: str) -> str | None:
+    """The request, from the sentence that has the name, without the name. None if nobody called it."""
+    for start, end in mentions(name, text):
+        before, after = text[:start], text[end:]
+        # A name is called at the edge of a clause. Elsewhere it is talked about, or is another word.
+        if _CLAUSE_START.search(before) or not re.match(r"\s*\w", after):
+            sentence = _GREETING.sub("", re.split(r"[.?!]\s", before)[-1]).strip(" ,")
+            return sentence + after if sentence else after.lstrip(" ,.!?:;")
+    return None
 
 
 def _core(said: list[str]) -> list[str]:
     """Without "okay, so" or "I'd like you to" before it."""
     line = " ".join(itertools.dropwhile(LEAD_INS.__contains__, said))
-    return _POLITE_ORDER.sub("", line).split()
-
-
-def kind_of(text: str, answers_a_question: bool) -> Kind:
-    sentence = sentences(text)[-1]
-    said = words(sentence)
-    if not said or said[-1] in _DANGLING or sentence.endswith((",", "...", "…", "-", "—")):
-        return Kind.UNFINISHED
-    core = _core(said)
-    asks = sentence.endswith(("?", "？"))
-    if core and core[-1] in _PREPOSITIONS and not (asks and len(core) > 3 and core[0] in _QUESTION_OPENERS):
-        return Kind.UNFINISHED
-    if len(core) == 1 and core[0] in _COMMANDS_THAT_NEED_AN_OBJECT:
-        return Kind.UNFINISHED
-    # "Is the parser" has yet to ask anything.
-    if len(core) == 3 and core[0] in _AUXILIARIES and core[1] in ("the", "my", "our", "a"):
-        return Kind.UNFINISHED
-    if asks or (len(core) > 1 and core[0] in _QUESTION_OPENERS) or (core and core[0] in _COMMANDS):
-        return Kind.REQUEST
-    # "Git status", "build status".
-    if core[1:] == ["status"] and core[0] not in _DANGLING:
-        return Kind.REQUEST
-    # "In billing, show me the tests."
-    clause = _core(words(sentence.rpartition(", ")[2]))
-    if len(clause) > 2 and clause[0] in _COMMANDS:
-        return Kind.REQUEST
-    if answers_a_question and len(words(text)) <= _SHORT_ANSWER_WORDS and said[0] in _ANSWERS:
-        return Kind.REQUEST
-    return Kind.STATEMENT
-
-
-def kind_of_both(text: str, first_reading: str, answers_a_question: bool) -> Kind:
-    """The larger model rounds half a sentence off into a request, so the first reading has a say too."""
-    kind = kind_of(text, answers_a_question)
-    openings = {"".join(_core(words(each))[:1]).partition("'")[0] for each in (text, first_reading)}
-    agrees = len(openings) == 1 and kind_of(first_reading, answers_a_question) is kind
-    return Kind.STATEMENT if kind is Kind.REQUEST and not agrees else kind
+    return _POLITE_OPENING.sub("", line).split()

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from gateway.base.cache import cached, download
 from gateway.base.errors import StartError
+from gateway.base.folders import cached, download
 
 _REPO, _REVISION = "rhasspy/piper-voices", "787e2bde51f316fdd6727dbe37b765f37c766413"
 
 # Each part's inputs and outputs, as Piper's exporter names the tensors of its VITS network.
-_PARTS = {
+PARTS = {
     "planner": (
         ["input", "input_lengths", "scales", "/dp/RandomNormalLike_output_0"],
         ["/Ceil_output_0", "/enc_p/Split_output_0", "/enc_p/Split_output_1"],
@@ -52,7 +52,7 @@ def _download_and_cut(name: str, folder: Path) -> None:
         source = download_voice(name, Path(scratch))
         shutil.copy(f"{source}.json", folder / "config.json")
         model = onnx.load(source)
-    cuts = {tensor for ends in _PARTS.values() for end in ends for tensor in end if tensor.startswith("/")}
+    cuts = {tensor for ends in PARTS.values() for end in ends for tensor in end if tensor.startswith("/")}
     made = {tensor for node in model.graph.node for tensor in node.output}
     if not cuts <= made or "sid" in (given.name for given in model.graph.input):
         raise StartError(f"The voice {name} cannot be streamed. Choose a Piper voice with one speaker.")
@@ -60,7 +60,7 @@ def _download_and_cut(name: str, folder: Path) -> None:
         onnx.helper.make_tensor_value_info(tensor, onnx.TensorProto.FLOAT, [None] * 3) for tensor in cuts
     )
     extractor = onnx.utils.Extractor(model)
-    for part, (inputs, outputs) in _PARTS.items():
+    for part, (inputs, outputs) in PARTS.items():
         onnx.save(extractor.extract_model(inputs, outputs), folder / f"{part}.onnx")
 
 

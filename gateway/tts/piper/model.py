@@ -18,7 +18,8 @@ from piper.config import PiperConfig
 from piper.phoneme_ids import phonemes_to_ids
 
 from gateway.language.phonemes import phonemize
-from gateway.tts.pauses import PauseTrimmer
+from gateway.tts.engine import SPEECH_RMS, PauseTrimmer
+from gateway.tts.piper.files import PARTS
 from signaling.line import Pcm
 from signaling.media.pcm import Resampler, rms, silence, to_frame
 
@@ -28,7 +29,6 @@ _FLOW_MARGIN, _VOCODER_MARGIN = 20, 7
 # The first piece is quick, yet outlasts the making of the second.
 # Each next one is twice the last, since margins are paid for each piece.
 _FIRST_PIECE_FRAMES, _LARGEST_PIECE_FRAMES = 16, 80
-SPEECH_RMS = 0.08
 # Each phoneme is rounded up to whole frames, so this share of a phrase does not follow the length scale.
 _ROUNDING_SHARE = 0.25
 
@@ -48,7 +48,7 @@ class PiperModel:
         options.intra_op_num_threads = 1
         self._parts = {
             part: onnxruntime.InferenceSession(folder / f"{part}.onnx", options, ["CPUExecutionProvider"])
-            for part in ("planner", "flow", "vocoder")
+            for part in PARTS
         }
         # This warms the network up, and shows how loud it is.
         self._gain = 1.0
@@ -56,11 +56,11 @@ class PiperModel:
 
     def say(self, text: str) -> Pcm:
         """A whole phrase at once."""
-        take = PiperStream(self)
-        take.plan(text, whole=True)
+        stream = PiperStream(self)
+        stream.plan(text, whole=True)
         pieces = []
-        while take.can_render:
-            pieces.append(take.render())
+        while stream.can_render:
+            pieces.append(stream.render())
         return np.concatenate(pieces)
 
     def plan(self, text: str, rate: float = 1) -> Plan:
@@ -70,13 +70,8 @@ class PiperModel:
         ids = phonemes_to_ids(phonemes[1:], known)
         stretch = (1 / rate - _ROUNDING_SHARE) / (1 - _ROUNDING_SHARE)
         scales = [self.config.noise_scale, self.config.length_scale * stretch, self.config.noise_w_scale]
-        durations, mean, log_spread = self._run(
-            "planner",
-            np.array([ids]),
-            np.array([len(ids)]),
-            np.array(scales, np.float32),
-            _noise(2, len(ids)),
-        )
+        inputs = np.array([ids]), np.array([len(ids)]), np.array(scales, np.float32), _noise(2, len(ids))
+        durations, mean, log_spread = self._run("planner", *inputs)
         counts = durations.ravel().astype(np.int64)
         mean, spread = np.repeat(mean, counts, 2), np.repeat(np.exp(log_spread), counts, 2)
         frames = mean + spread * _noise(*mean.shape[1:]) * self.config.noise_scale
@@ -87,9 +82,8 @@ class PiperModel:
         flow_start, vocoder_start = max(0, start - _FLOW_MARGIN), max(0, start - _VOCODER_MARGIN)
         frames = frames[..., flow_start : end + _FLOW_MARGIN]
         (latent,) = self._run("flow", frames, np.ones_like(frames[:, :1]))
-        (sound,) = self._run(
-            "vocoder", latent[..., vocoder_start - flow_start : end + _VOCODER_MARGIN - flow_start]
-        )
+        with_margins = latent[..., vocoder_start - flow_start : end + _VOCODER_MARGIN - flow_start]
+        (sound,) = self._run("vocoder", with_margins)
         kept: Pcm = sound.ravel()[(start - vocoder_start) * _SAMPLES_PER_FRAME :]
         return kept[: (end - start) * _SAMPLES_PER_FRAME] * np.float32(self._gain)
 
@@ -99,10 +93,10 @@ class PiperModel:
 
 
 class PiperStream:
-    """One phrase on its way to sound."""
+    """Renders one phrase piece by piece, while its text may still grow."""
 
-    def __init__(self, voice: PiperModel, rate: float = 1) -> None:
-        self._voice, self._rate = voice, rate
+    def __init__(self, model: PiperModel, rate: float = 1) -> None:
+        self._model, self._rate = model, rate
         self._plan: Plan | None = None
         self._rendered = self._limit = self._last_piece_frames = 0
         self._resample, self._trim = Resampler(), PauseTrimmer()
@@ -113,17 +107,17 @@ class PiperStream:
 
     @property
     def has_a_piece(self) -> bool:
-        """Rendering less would take longer than it plays."""
+        """Whether enough is planned to be worth a job. Rendering less would take longer than it plays."""
         return self._limit - self._rendered >= _FIRST_PIECE_FRAMES // 2
 
     @property
     def left_s(self) -> float:
         frames = self._plan.frames.shape[2] - self._rendered if self._plan else 0
-        return frames * _SAMPLES_PER_FRAME / self._voice.config.sample_rate
+        return frames * _SAMPLES_PER_FRAME / self._model.config.sample_rate
 
     def plan(self, text: str, whole: bool) -> None:
         """`text` is the phrase, or the start of it. What has been rendered stays."""
-        plan = self._voice.plan(text, self._rate)
+        plan = self._model.plan(text, self._rate)
         if self._plan and self._last_piece_frames:
             plan = _join(self._plan, plan, self._rendered + _FLOW_MARGIN)
         else:
@@ -132,7 +126,7 @@ class PiperStream:
         self._plan, self._limit = plan, plan.frames.shape[2]
         if not whole:
             # The last word was planned as the end of a sentence, so it only shapes the ones before it.
-            (space,) = self._voice.config.phoneme_id_map[" "]
+            (space,) = self._model.config.phoneme_id_map[" "]
             last_space = max((at for at, phoneme in enumerate(plan.ids) if phoneme == space), default=0)
             self._limit = int(plan.starts[last_space]) - _FLOW_MARGIN
 
@@ -143,16 +137,15 @@ class PiperStream:
         frames = min(max(2 * self._last_piece_frames, _FIRST_PIECE_FRAMES), _LARGEST_PIECE_FRAMES)
         start, self._rendered = self._rendered, min(self._rendered + frames, self._limit)
         self._last_piece_frames = self._rendered - start
-        sound = self._voice.sound(self._plan.frames, start, self._rendered)
-        return self._trim(self._resample(to_frame(sound, self._voice.config.sample_rate)))
+        sound = self._model.sound(self._plan.frames, start, self._rendered)
+        return self._trim(self._resample(to_frame(sound, self._model.config.sample_rate)))
 
 
 def _join(old: Plan, new: Plan, frame: int) -> Plan:
     """`old` up to the first phoneme from `frame` on, then `new`. Later words can change earlier phonemes."""
     cut = int(np.searchsorted(old.starts, frame))
-    matches = SequenceMatcher(
-        None, old.ids, new.ids[: len(old.ids) + 16], autojunk=False
-    ).get_matching_blocks()
+    matcher = SequenceMatcher(None, old.ids, new.ids[: len(old.ids) + 16], autojunk=False)
+    matches = matcher.get_matching_blocks()
     match = next(match for match in matches if cut <= match.a + match.size)
     cut = max(cut, match.a)
     rest = match.b + cut - match.a

@@ -1,14 +1,14 @@
-"""Cuts spoken words into phrases."""
+"""Cuts spoken words into phrases, each of which is rendered in one go."""
 
 from dataclasses import dataclass
+
+from gateway.language.en import reading
 
 WIDE_MARKS = "。！？，；：、"
 WIDE_CLOSERS = "」』）】》"
 SENTENCE_MARKS = ".!?。！？।؟"
-_CONJUNCTIONS = frozenset(
-    {"and", "but", "or", "so", "because", "which", "while", "although", "unless", "when"}
-)
 
+# A message's first phrase ends at a clause this long, so that speech begins sooner.
 _FIRST_CLAUSE_WORDS = 3
 # A sentence longer than this is cut at a clause, as long as that leaves a phrase worth saying alone.
 _LONG_CHARS = 200
@@ -33,7 +33,7 @@ class Phraser:
         self._text = ""
         self._end = 0
         self._clauses: list[tuple[int, int]] = []  # where `_text` may be cut, and the `end` that goes with it
-        self._doubt: str | None = None
+        self._pending_mark: str | None = None  # set by `maybe_end_sentence`
         self._last = ""  # the text of the latest phrase
 
     def take(self) -> list[Phrase]:
@@ -44,8 +44,8 @@ class Phraser:
         return self._text[: self._clauses[0][0]] if self._clauses else self._text
 
     def add(self, words: str, end: int, *, spaced: bool = True) -> None:
-        if self._doubt is not None:
-            mark, self._doubt = "." if words[0].isupper() else self._doubt, None
+        if self._pending_mark is not None:
+            mark, self._pending_mark = "." if words[0].isupper() else self._pending_mark, None
             if mark:
                 self.punctuate(mark, None)
         for word in words.split():
@@ -59,7 +59,7 @@ class Phraser:
         if not self._text:
             return
         self._end = end or self._end
-        self._doubt = None
+        self._pending_mark = None
         if not self._is_punctuated():
             self._text += mark
         if mark[0] in SENTENCE_MARKS or len(self._text) > _LONG_CHARS or self._is_first_clause():
@@ -67,14 +67,14 @@ class Phraser:
         elif len(self._text) >= _MIN_CLAUSE_CHARS:
             self._clauses.append((len(self._text), self._end))
 
-    def doubt(self, otherwise: str) -> None:
+    def maybe_end_sentence(self, otherwise: str) -> None:
         """After "etc." or an ellipsis: the sentence ends if a capital follows, or takes the mark given."""
-        self._doubt = otherwise
+        self._pending_mark = otherwise
 
     def close(self, mark: str = ".") -> None:
         if self._text:
             self._emit(self._text if self._is_punctuated() else self._text + mark, self._end)
-        self._text, self._clauses, self._doubt = "", [], None
+        self._text, self._clauses, self._pending_mark = "", [], None
 
     def mention(self, sentence: str, end: int) -> None:
         if sentence != self._last:
@@ -85,7 +85,7 @@ class Phraser:
             cut, end = self._clauses[-1]
             self._emit(self._text[:cut], end)
             self._text, self._clauses = self._text[cut:].lstrip(), []
-        limit = _CONJUNCTION_CHARS if word in _CONJUNCTIONS else _MAX_CHARS - 1
+        limit = _CONJUNCTION_CHARS if word in reading.CONJUNCTIONS else _MAX_CHARS - 1
         if len(self._text) + len(word) >= limit:
             self.close(",")
 

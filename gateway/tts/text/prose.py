@@ -2,17 +2,14 @@
 
 import re
 
-from gateway.tts.text.lexicon import ABBREVIATIONS, OPERATORS
+from gateway.language.en import reading
 from gateway.tts.text.names import say_word, without_symbols
 from gateway.tts.text.phrases import SENTENCE_MARKS, WIDE_CLOSERS, WIDE_MARKS, Phraser
-from gateway.tts.text.quantities import AMOUNT, SCALE, say_unit
 
 _OPENERS = "([{\"'“‘„«*_`"
 _MARKS = "…,;:—–" + SENTENCE_MARKS + WIDE_MARKS
 _CLOSERS = ")]}\"'”’»*_`~" + WIDE_CLOSERS
 _DASHES = {"-", "--", "–", "—", "|", "·", "•"}
-# A full stop after one of these may or may not end the sentence.
-_SHORTENED = re.compile(r"(?:[^\W\d_]\.)+[^\W\d_]|etc|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec|Inc|Fig")
 _CALL_END = re.compile(r"\w\([^()]*$")
 
 
@@ -29,10 +26,10 @@ class Prose:
             # A link or a code span has been said only once its last word has.
             if count == len(words):
                 self._end = end
-            if self._amount and SCALE.match(word):
+            if self._amount and reading.SCALE.match(word):
                 word, self._amount = self._amount[0] + word, None
             self._release_amount()
-            if AMOUNT.fullmatch(word):
+            if reading.AMOUNT.fullmatch(word):
                 self._amount = word, self._end
             else:
                 self._say(word, self._end, spaced=spaced)
@@ -59,10 +56,10 @@ class Prose:
             self._phraser.punctuate(",", end)
             return
         if word == "*" and (previous[-1:].isdigit() or len(previous) == 1):
-            self._phraser.add("times", end)
+            self._phraser.add(reading.TIMES, end)
             return
-        if word in OPERATORS:
-            self._phraser.add(OPERATORS[word], end)
+        if word in reading.OPERATORS:
+            self._phraser.add(reading.OPERATORS[word], end)
             return
 
         rest = word.lstrip(_OPENERS)
@@ -75,21 +72,21 @@ class Prose:
         if not marks and ")" in after and not _CALL_END.search(core):
             marks = [","]
 
-        is_shortened = after[:1] == "." and _SHORTENED.fullmatch(core) is not None
-        if after[:1] == "." and (spoken := ABBREVIATIONS.get(core.lower() + ".")):
+        is_shortened = after[:1] == "." and reading.SHORTENED.fullmatch(core) is not None
+        if after[:1] == "." and (spoken := reading.ABBREVIATIONS.get(core.lower() + ".")):
             marks.pop(0)
         elif is_shortened:
             spoken = core
         else:
-            spoken = ABBREVIATIONS.get(core.lower()) or say_unit(core, previous) or say_word(core, previous)
+            spoken = reading.ABBREVIATIONS.get(core.lower()) or say_word(core, previous)
         wide_closers = "".join(mark for mark in after if mark in WIDE_CLOSERS)
         if spoken:
             self._phraser.add(spoken if marks else spoken + wide_closers, end, spaced=spaced)
         if not marks:
             return
         if marks[-1] == "…" or marks[-2:] == [".", "."]:
-            self._phraser.doubt(",")
+            self._phraser.maybe_end_sentence(",")
         elif marks == ["."] and is_shortened:
-            self._phraser.doubt("")
+            self._phraser.maybe_end_sentence("")
         else:
             self._phraser.punctuate("," if marks[-1] in "—–" else marks[-1] + wide_closers, end)

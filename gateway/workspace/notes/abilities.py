@@ -7,14 +7,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from gateway.workspace.git import Deadline, GitError
+from gateway.language.en import workspace as sentences
+from gateway.workspace.git import Deadline, GitError, Repo
 from gateway.workspace.notes.branch import Branch
-from gateway.workspace.notes.remote import choose_remote, push_urls
-from gateway.workspace.notes.repo import Repo
+from gateway.workspace.notes.pushing import choose_remote, push_urls
 
-_LIMIT_S = 2
-# Telling whose a branch is walks its whole history.
-_BRANCH_LIMIT_S = 30
+_TIMEOUT_S = 2
+# To tell whether a branch is ours, git walks its whole history.
+_BRANCH_TIMEOUT_S = 30
 # What `git init` and `git clone` write: no includes, rewritten addresses, extensions, quotes or comments.
 _PLAIN_CONFIG = re.compile(
     r'(\[(core|user|(remote|branch) "[\w./-]+")\]\n(\t(?!pushurl)[a-z]+ = [^\s"\\#;]+( [^\s"\\#;]+)*\n)*)+'
@@ -33,22 +33,17 @@ def abilities(folder: Path) -> Abilities:
     """Blocks. It looks again only once the repository's config has changed."""
     try:
         config = _config_of(folder)
-        return _look(folder, (config.st_dev, config.st_ino, config.st_ctime_ns, config.st_size))
-    except GitError as error:
-        why_not = _sentence(error.cause)
-    except OSError:
-        why_not = _sentence("the repository can't be read")
-    return Abilities(why_not, why_not)
+        return _inspect(folder, (config.st_dev, config.st_ino, config.st_ctime_ns, config.st_size))
+    except (GitError, OSError) as error:
+        return Abilities(_why_not(error), _why_not(error))
 
 
 def why_not_branch(folder: Path, name: str) -> str | None:
-    """Blocks. A sentence, where the project's repository cannot take notes on that branch."""
+    """Blocks. The reason why the project's repository cannot take notes on that branch, if any."""
     try:
-        Branch(Repo.around(folder).reader(Deadline.after(_BRANCH_LIMIT_S)), name).check_usable()
-    except GitError as error:
-        return _sentence(error.cause)
-    except OSError:
-        return _sentence("the repository can't be read")
+        Branch(Repo.around(folder).reader(Deadline(_BRANCH_TIMEOUT_S)), name).check_usable()
+    except (GitError, OSError) as error:
+        return _why_not(error)
     return None
 
 
@@ -61,16 +56,16 @@ def _config_of(folder: Path) -> os.stat_result:
 
 
 @functools.lru_cache(maxsize=4096)
-def _look(folder: Path, _config_version: object) -> Abilities:
+def _inspect(folder: Path, _config_version: object) -> Abilities:
     repo = Repo.around(folder)
-    git = repo.reader(Deadline.after(_LIMIT_S))
+    git = repo.reader(Deadline(_TIMEOUT_S))
     urls = _plain_urls(repo)
     if urls is None:
         urls = push_urls(git)
     try:
         choose_remote(repo, git, urls)
     except GitError as error:
-        return Abilities(None, _sentence(error.cause))
+        return Abilities(None, _why_not(error))
     return Abilities(None, None)
 
 
@@ -91,5 +86,5 @@ def _has_git() -> bool:
     return bool(shutil.which("git"))
 
 
-def _sentence(cause: str) -> str:
-    return f"{cause[0].upper()}{cause[1:]}."
+def _why_not(error: GitError | OSError) -> str:
+    return sentences.why_not(error.cause if isinstance(error, GitError) else sentences.UNREADABLE)

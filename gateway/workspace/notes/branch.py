@@ -1,15 +1,26 @@
-"""The side branch. It is written with fast-import, which has no index, filters or signing."""
+"""Commits notes to their side branch. It uses fast-import, which has no index, filters or signing."""
 
+import hashlib
+import json
 import os
 import posixpath
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
-from gateway.workspace.git import Git, GitError
-from gateway.workspace.notes.names import check_branch
+from gateway.language.en import workspace as sentences
+from gateway.workspace.git import Deadline, Git, GitError, Repo, blob_id, run_in_thread
+from gateway.workspace.notes.files import MAX_NAME_BYTES, can_be_written
 
+DEFAULT_BRANCH = "orderwire-notes"
+_COMMIT_TIMEOUT_S = 30
+# The rules of git-check-ref-format(1), and the names that git would take for something else.
+_NOT_A_BRANCH = re.compile(
+    r"[ ~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/+]|[/.]$|^(@|HEAD|)$|^refs/", re.IGNORECASE
+)
 # The committer's address is how our commits are told from the user's.
 _ADDRESS = "notes@orderwire.invalid"
 # A commit's last line names its chat, since chats share a branch but not the choice to publish.
@@ -43,21 +54,27 @@ def changes(base: Tree, wanted: Tree, onto: Tree) -> Tree:
     return placed
 
 
+def check_branch(text: str) -> str:
+    if not can_be_written(text) or len(text.encode()) > MAX_NAME_BYTES or _NOT_A_BRANCH.search(text):
+        raise ValueError(f"The notes branch needs a name that git allows, such as {DEFAULT_BRANCH}")
+    return text
+
+
 class Branch:
     def __init__(self, git: Git, name: str) -> None:
         try:
             self.name = check_branch(name)
         except ValueError as error:
-            raise GitError("git doesn't allow the notes branch's name", name) from error
+            raise GitError(sentences.BAD_BRANCH_NAME, name) from error
         self.ref, self._git = f"refs/heads/{name}", git
 
     def tip(self) -> str | None:
-        """Refuses a branch that is the user's."""
+        """Its latest commit, if it exists. Raises GitError if the branch is one of the user's."""
         # A Mac takes "Main" for "main".
         in_use = self._git("worktree", "list", "--porcelain").casefold().split("\n")
         if f"branch {self.ref}".casefold() in in_use:
-            raise GitError("the notes branch is checked out", f"Choose another name than {self.name}.")
-        if self._git.ask("symbolic-ref", "--quiet", self.ref):
+            raise GitError(sentences.BRANCH_CHECKED_OUT, f"Choose another name than {self.name}.")
+        if self._git.query("symbolic-ref", "--quiet", self.ref):
             raise self._not_ours()
         return next(iter(self._tips(self.ref)), None)
 
@@ -66,17 +83,17 @@ class Branch:
         return next(iter(self._tips(f"refs/remotes/*/{self.name}")), None)
 
     def check_usable(self) -> None:
-        """Raises what a commit would."""
+        """Raises the GitError that a commit would."""
         if self.tip():
             return
         self.fetched_tip()
         # A branch is a file, so it cannot also be the folder of another.
         for other in self._git("for-each-ref", "--format=%(refname)", "refs/heads").split("\n"):
             if other.startswith(f"{self.ref}/") or (other and self.ref.startswith(f"{other}/")):
-                raise GitError(f"git can't have that branch beside {other.removeprefix('refs/heads/')}")
+                raise GitError(sentences.BRANCH_CLASHES.format(other=other.removeprefix("refs/heads/")))
 
     def check_ours(self, commit: str) -> None:
-        """Any history that is joined to the user's has a first commit of theirs."""
+        """Checks the root commits: any history that is joined to the user's has one of theirs."""
         if not self.all_ours("--max-parents=0", commit):
             raise self._not_ours()
 
@@ -103,12 +120,12 @@ class Branch:
         return bool(self._saves(chat, tip, since, "--invert-grep"))
 
     def save(self, chat: str, parent: str | None, notes: Tree, blobs: Iterable[bytes]) -> None:
-        """Git refuses it if the branch has moved on meanwhile."""
-        self._write(self.ref, _saving(chat, notes), [parent] if parent else [], notes, blobs)
+        """Commits the notes. Git refuses if the branch has moved on meanwhile."""
+        self._write(self.ref, _commit_message(chat, notes), [parent] if parent else [], notes, blobs)
 
     def save_aside(self, chat: str, parent: str | None, notes: Tree) -> str:
-        """Gives a commit that no branch holds."""
-        return self._write(_NO_REF, _saving(chat, notes), [parent] if parent else [], notes)
+        """Like `save`, but gives a commit that no branch holds."""
+        return self._write(_NO_REF, _commit_message(chat, notes), [parent] if parent else [], notes)
 
     def join(self, theirs: str, ours: str, notes: Tree) -> str:
         return self._write(self.ref, "Join the published notes", [theirs, ours], notes)
@@ -148,12 +165,55 @@ class Branch:
             return None
 
     def _not_ours(self) -> GitError:
-        return GitError(
-            "the notes branch has the name of one of your own", f"Choose another name than {self.name}."
-        )
+        return GitError(sentences.BRANCH_NOT_OURS, f"Choose another name than {self.name}.")
 
 
-def _saving(chat: str, notes: Tree) -> str:
+async def commit(folder: Path, notes: Mapping[str, bytes], branch: str, chat: str) -> bool:
+    """Records a chat's notes, given by their paths in the project. False when none was new."""
+    work = partial(_commit, folder, notes, branch, chat)
+    return await run_in_thread(sentences.COMMIT, _COMMIT_TIMEOUT_S, work)
+
+
+def _commit(folder: Path, notes: Mapping[str, bytes], name: str, chat: str, deadline: Deadline) -> bool:
+    repo = Repo.around(folder)
+    git = repo.writer(deadline)
+    branch, project = Branch(git, name), folder.resolve().relative_to(repo.top)
+    algorithm = git("rev-parse", "--show-object-format")
+    # What this checkout last committed. It tells an edit here from another machine's note of that name.
+    last_committed = repo.git_dir / f"orderwire-notes-{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
+    with repo.branch_lock:
+        tip = branch.tip()
+        parent = tip or branch.fetched_tip()
+        on_disk: Tree = {}
+        contents = {}
+        for path, content in notes.items():
+            blob = blob_id(algorithm, content)
+            on_disk[str(project / path)], contents[blob] = Entry("100644", blob), content
+        recorded = _read_tree(last_committed) if tip else {}
+        if new := changes(recorded, on_disk, branch.tree(parent)):
+            branch.save(chat, parent, new, (contents[entry.blob] for entry in new.values()))
+        if recorded | on_disk != recorded:
+            _write_tree(last_committed, recorded | on_disk)
+    return bool(new)
+
+
+def _read_tree(file: Path) -> Tree:
+    try:
+        listed = json.loads(file.read_bytes()) if file.is_file() else {}
+        return {path: Entry(*entry) for path, entry in listed.items()}
+    except (ValueError, TypeError, AttributeError):
+        return {}
+
+
+def _write_tree(file: Path, tree: Tree) -> None:
+    spare = file.with_suffix(".new")
+    # Made anew, so that it cannot be a link to another file.
+    spare.unlink(missing_ok=True)
+    spare.write_text(json.dumps(tree))
+    spare.replace(file)
+
+
+def _commit_message(chat: str, notes: Tree) -> str:
     subject = "Save a note" if len(notes) == 1 else f"Save {len(notes)} notes"
     return f"{subject}\n\n{_CHAT}{chat}"
 

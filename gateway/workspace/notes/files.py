@@ -5,18 +5,28 @@ import errno
 import itertools
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 
+from gateway.language.en import workspace as sentences
 from gateway.language.errors import SpokenError
-from gateway.workspace.notes.names import check_save_path
+from gateway.workspace.secret_files import fold, is_secret
 
+_MAX_PATH_CHARS = 1024
+MAX_NAME_BYTES = 250
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 # The most that the agent's write_file puts in a note.
 _MAX_NOTE_BYTES = 2**20
 # Systems differ in what they say of a symlink that is opened as a folder.
 _NO_FOLDER = (errno.ENOTDIR, errno.ELOOP)
+_CAUSES: dict[int | None, str] = {
+    errno.ENOENT: sentences.FOLDER_GONE,
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), sentences.DISK_FULL),
+    **dict.fromkeys(_NO_FOLDER, sentences.NOT_A_FOLDER),
+}
 _STUB = """# Notes
 
 This folder holds notes that were dictated to Orderwire, or written by its agent on request.
@@ -29,23 +39,22 @@ def save_note(folder: Path, save_path: str, text: str, unfinished: bool = False)
     """Writes the words as they are, in a new file. Gives its path in the project."""
     stem = f"{datetime.now():%Y-%m-%d-%H%M%S}{'-unfinished' if unfinished else ''}"
     mark = "\n(Unfinished: the line dropped here.)\n" if unfinished else ""
-    with _explained("save the note"), _opened(folder, _checked(save_path), make=True) as notes:
+    with _explained(sentences.SAVE), _opened(folder, _checked(save_path), make=True) as notes:
         names = (f"{stem}.md" if copy == 1 else f"{stem}-{copy}.md" for copy in itertools.count(1))
-        return posixpath.join(
-            save_path, next(name for name in names if _create(notes, name, f"{text}\n{mark}"))
-        )
+        name = next(name for name in names if _create(notes, name, f"{text}\n{mark}"))
+        return posixpath.join(save_path, name)
 
 
 def put_stub(folder: Path, save_path: str, name: str) -> str | None:
     """Explains the notes folder to other coding agents. Gives the new file's path, or None if it has one."""
-    with _explained("prepare the notes folder"), _opened(folder, _checked(save_path), make=True) as notes:
+    with _explained(sentences.PREPARE), _opened(folder, _checked(save_path), make=True) as notes:
         return posixpath.join(save_path, name) if _create(notes, name, _STUB) else None
 
 
 def read_notes(folder: Path, paths: Iterable[str]) -> dict[str, bytes]:
-    """By their paths in the project. One that is gone, or is no small regular file any more, is left out."""
+    """Reads notes by their paths in the project. One that is no longer a small regular file is left out."""
     found: dict[str, bytes | None] = {}
-    with _explained("read the notes"):
+    with _explained(sentences.READ):
         # A disk that is unplugged has not lost its notes.
         folder.stat()
         for below, group in itertools.groupby(sorted(paths), posixpath.dirname):
@@ -59,12 +68,32 @@ def read_notes(folder: Path, paths: Iterable[str]) -> dict[str, bytes]:
 
 
 def why_not_save_path(folder: Path, save_path: str) -> str | None:
-    """A sentence, where something else is in the folder's place."""
+    """The reason why notes cannot be saved there, if a link or a file is in the folder's place."""
     try:
         with _opened(folder, save_path, make=False):
             return None
     except OSError as error:
-        return "The save path leads through a link or a file." if error.errno in _NO_FOLDER else None
+        return sentences.why_not(sentences.NOT_A_FOLDER) if error.errno in _NO_FOLDER else None
+
+
+def check_save_path(text: str) -> str:
+    """Gives the path in its plain form. Raises ValueError."""
+    path = posixpath.normpath(text)
+    # No shell expands it, so `~/notes` would make a folder named `~`, which is dangerous to remove.
+    is_outside = path.startswith(("/", "~", "$"))
+    if len(text) > _MAX_PATH_CHARS or not can_be_written(text) or is_outside or _is_hidden(path):
+        raise ValueError(sentences.BAD_SAVE_PATH)
+    return path
+
+
+def can_be_written(path: str) -> bool:
+    names_fit = all(len(name.encode()) <= MAX_NAME_BYTES for name in path.split("/"))
+    return names_fit and not _UNWRITABLE.search(path)
+
+
+def _is_hidden(path: str) -> bool:
+    """Dot folders hold tools' settings, and secrets are never notes."""
+    return is_secret(path) or any(name.startswith(".") for name in fold(path).split("/"))
 
 
 def _checked(save_path: str) -> str:
@@ -119,10 +148,5 @@ def _explained(task: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = {
-            errno.ENOENT: "the project's folder is gone",
-            errno.ENOSPC: "the disk is full",
-            errno.EDQUOT: "the disk is full",
-            **dict.fromkeys(_NO_FOLDER, "the save path leads through a link or a file"),
-        }.get(error.errno or 0, "I have no access to the notes folder")
-        raise SpokenError(f"I couldn't {task}, because {cause}.", str(error)) from error
+        cause = _CAUSES.get(error.errno, sentences.NO_ACCESS)
+        raise SpokenError(sentences.FAILED.format(task=task, cause=cause), str(error)) from error

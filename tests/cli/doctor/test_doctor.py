@@ -6,7 +6,8 @@ import subprocess
 
 from gateway.base.settings import Settings
 from gateway.chats.schema import MIGRATIONS
-from gateway.chats.store import CallRow, State, Store, Turn
+from gateway.chats.store import CallRow, Store
+from gateway.chats.turn import State, Turn
 from gateway.cli.doctor import checks
 from gateway.cli.doctor.checks import Verdict, check_history, check_model, check_pi, check_ports
 from gateway.cli.doctor.self_call import check_call

@@ -56,10 +56,10 @@ def test_a_capital_tells_whether_etc_ends_the_sentence() -> None:
 
 
 def test_a_phrase_comes_with_the_space_after_it() -> None:
-    ear = TextNormalizer()
-    assert ear.feed("It is in main.") == []
-    assert ear.feed("py.") == []
-    assert ear.feed(" ") == [Phrase("It is in main dot py.", 17)]
+    normalizer = TextNormalizer()
+    assert normalizer.feed("It is in main.") == []
+    assert normalizer.feed("py.") == []
+    assert normalizer.feed(" ") == [Phrase("It is in main dot py.", 17)]
 
 
 def test_code_is_mentioned_before_it_has_arrived() -> None:
@@ -67,10 +67,13 @@ def test_code_is_mentioned_before_it_has_arrived() -> None:
 
 
 def test_the_next_message_starts_afresh_and_offsets_go_on() -> None:
-    ear = TextNormalizer()
-    assert ear.feed("Looking <think>") + ear.flush() == [Phrase("Looking.", 7)]
-    assert ear.feed("I found it, here") + ear.flush() == [Phrase("I found it,", 26), Phrase("here.", 31)]
-    assert ear.flush() == []
+    normalizer = TextNormalizer()
+    assert normalizer.feed("Looking <think>") + normalizer.flush() == [Phrase("Looking.", 7)]
+    assert normalizer.feed("I found it, here") + normalizer.flush() == [
+        Phrase("I found it,", 26),
+        Phrase("here.", 31),
+    ]
+    assert normalizer.flush() == []
 
 
 @pytest.mark.parametrize(
@@ -87,9 +90,9 @@ def test_the_next_message_starts_afresh_and_offsets_go_on() -> None:
     ],
 )
 def test_opening(fed: str, opening: str) -> None:
-    ear = TextNormalizer()
-    ear.feed(fed)
-    assert ear.opening() == opening
+    normalizer = TextNormalizer()
+    normalizer.feed(fed)
+    assert normalizer.opening() == opening
 
 
 def test_a_long_sentence_is_cut_at_a_clause() -> None:
@@ -105,9 +108,9 @@ def test_a_long_sentence_without_clauses_is_cut_before_a_conjunction() -> None:
 @pytest.mark.parametrize("opener", ["`", "[", "[a](", "<b ", "**"])
 def test_unclosed_markup_does_not_hold_speech_back(opener: str) -> None:
     assert TextNormalizer().feed(f"See {opener}this one here. ")[-1].text.endswith("this one here.")
-    ear = TextNormalizer()
-    ear.feed(opener + "word " * 30)
-    assert ear.opening().count("word") == 30
+    normalizer = TextNormalizer()
+    normalizer.feed(opener + "word " * 30)
+    assert normalizer.opening().count("word") == 30
 
 
 @pytest.mark.parametrize(
@@ -128,13 +131,13 @@ def test_time_is_linear_and_phrases_are_bounded(start: str, unit: str) -> None:
 @seeded
 @given(replies, st.integers(1, 9))
 def test_deltas_change_nothing_and_an_opening_is_never_taken_back(reply: str, size: int) -> None:
-    ear = TextNormalizer()
+    normalizer = TextNormalizer()
     phrases: list[Phrase] = []
     openings = []
     for start in range(0, len(reply), size):
-        phrases += ear.feed(reply[start : start + size])
-        openings.append((len(phrases), ear.opening()))
-    phrases += ear.flush()
+        phrases += normalizer.feed(reply[start : start + size])
+        openings.append((len(phrases), normalizer.opening()))
+    phrases += normalizer.flush()
 
     assert phrases == normalize(reply)
     assert all(phrases[index].text.startswith(opening) for index, opening in openings if opening)

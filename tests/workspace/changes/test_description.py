@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.agents.agent import Proposal, ToolUsed
-from gateway.agents.progress import progress
+from gateway.language.en.agents import progress
+from gateway.language.en.workspace import without_approving_word
 from gateway.tts.text import normalize
-from gateway.workspace.changes import describe, diff, without_approving_word
+from gateway.workspace.changes.description import describe, diff
 
 PROJECT = Path("/projects/billing")
 
@@ -33,7 +34,7 @@ def spoken(text):
         ("git reset --hard a1b2c3d4", "git, reset, dash dash hard, a 1 b 2 c 3 d 4"),
     ],
 )
-def test_every_mark_of_a_command_reaches_the_ear(command, words):
+def test_every_mark_of_a_command_is_spoken(command, words):
     assert spoken(of_command(command)) == f"I want to run the command: {words}."
 
 
@@ -64,7 +65,7 @@ def test_every_mark_of_a_command_reaches_the_ear(command, words):
     ],
     ids=lambda command: ascii(command[:20]),
 )
-def test_a_command_that_cannot_be_followed_by_ear_needs_the_page(command):
+def test_a_command_that_a_listener_cannot_follow_needs_the_page(command):
     assert of_command(command) is None
 
 
@@ -163,7 +164,7 @@ def test_other_words_are_left_alone():
     ],
 )
 def test_progress_is_a_few_plain_words(tool, words):
-    assert spoken(progress(tool)) == spoken(words)
+    assert spoken(progress(tool.name, tool.subject)) == spoken(words)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ import os
 import pytest
 
 from gateway.agents.agent import Proposal
-from gateway.workspace.changes import can_be_undone, commands, covered_by_task, listed
+from gateway.workspace.changes import policy
+from gateway.workspace.changes.policy import can_be_undone, covered_by_task, listed
 from tests.harness.repos import git, make_repo
 
 GUARDED = """
@@ -138,7 +139,7 @@ def test_asking_git_about_a_file_runs_no_program_of_the_repositorys(project):
 @pytest.fixture
 def file(project, monkeypatch):
     monkeypatch.setenv("HOME", str(project.parent))
-    monkeypatch.setattr(commands, "user_config_path", lambda _: project.parent)
+    monkeypatch.setattr(policy, "user_config_path", lambda _: project.parent)
     return project.parent / "commands.toml"
 
 

@@ -183,7 +183,7 @@ async def test_a_push_that_hangs_holds_nothing_up_and_leaves_no_process(
     tmp_path, repo, ssh, monkeypatch, ended_by
 ):
     ssh(f"echo $$ > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/pid; exec sleep 600")
-    monkeypatch.setattr(pushing, "LIMIT_S", 3 if ended_by == "deadline" else 600)
+    monkeypatch.setattr(pushing, "_TIMEOUT_S", 3 if ended_by == "deadline" else 600)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
     publishing = asyncio.create_task(publish(repo))
     await until((tmp_path / "pid").exists)

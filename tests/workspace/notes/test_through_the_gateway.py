@@ -181,7 +181,8 @@ def test_a_save_path_or_a_branch_that_cannot_be_used_is_refused_when_it_is_set(g
     for switch in ("auto_commit", "auto_push"):
         refusal = configure(gateway, chat, **{switch: True})
         assert (refusal.status_code, "one of your own" in refusal.json()["detail"]) == (409, True)
-    assert gateway.http.get(f"/api/chats/{chat}").json()["settings"] == ChatSettings().model_dump()
+    defaults = ChatSettings().model_dump() | {"tts_provider": "say"}
+    assert gateway.http.get(f"/api/chats/{chat}").json()["settings"] == defaults
     assert switches(configure(gateway, chat, auto_commit=True, auto_commit_branch="team/notes")) == (
         True,
         False,
