@@ -79,7 +79,7 @@ class Sessions:
 
         wanted = [word for word in search_words(spoken_words) if not SEARCH_FILLERS.fullmatch(word)]
         if not wanted:
-            return self.recent(limit=1) if NEWEST.search(spoken_words) else []
+            return self.recent() if NEWEST.search(spoken_words) else []
         scored = [(search_score(wanted, _searched(each)), each) for each in self._read(_files())]
         return [session for score, session in sorted(scored, key=lambda pair: -pair[0]) if score]
 

@@ -1,7 +1,7 @@
 """The names that the API shares with Patchbay Voice's app. They are translated here, and go no further."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import PlainSerializer
 
@@ -19,7 +19,7 @@ def engine_of(provider: str) -> str:
 
 
 def provider_of(engine: str) -> Provider:
-    return "google" if engine == "google" else "say"
+    return cast(Provider, "say" if engine == "piper" else engine)
 
 
 def model_aliases(settings: Settings) -> dict[str, str | None]:

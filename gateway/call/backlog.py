@@ -70,8 +70,8 @@ class Backlog:
         owed = {turn.id: chat.live(turn) for turn in chat.store.owed_turns(chat.id)}
         for turn in (owed | {turn.id: turn for turn in chat.queue}).values():
             if turn.reply and not self._output.has(turn):
-                lead_in = sentences.AS_I_WAS_SAYING if turn.resume_at else sentences.WHILE_YOU_WERE_AWAY
-                self._output.say_reply(chat, turn, lead_in)
+                intro = sentences.AS_I_WAS_SAYING if turn.resume_at else sentences.WHILE_YOU_WERE_AWAY
+                self._output.say_reply(chat, turn, intro)
 
     def _say_other_chats_results(self) -> None:
         """Says the results of work that was left running elsewhere. The mere rest of a reply stays there.
@@ -85,8 +85,8 @@ class Backlog:
                 if _QUESTION.search(turn.reply, turn.resume_at):
                     asking[chat.id] = say_name(chat.name)
                 else:
-                    lead_in = sentences.WHILE_YOU_WERE_AWAY_ON.format(project=say_name(chat.name))
-                    said |= self._output.say_reply(chat, turn, lead_in)
+                    intro = sentences.WHILE_YOU_WERE_AWAY_ON.format(project=say_name(chat.name))
+                    said |= self._output.say_reply(chat, turn, intro)
         for project in asking.values():
             self._output.say(sentences.OTHER_CHAT_ASKS.format(project=project))
         if said:

@@ -78,12 +78,12 @@ class Call:
         self.submitter = TurnSubmitter(self.chats, output, services.can_ring)
         self._notes = NoteTaker(self.chats, output, self._tasks)
         self.yes_no = YesNoPrompt(output)
-        self.approval_prompt = ApprovalPrompt(self.chats, output, self.tell_floor, self._review_soon)
+        self.approval_prompt = ApprovalPrompt(self.chats, output, self.tell_floor, self._update_soon)
         self.switcher, self._commands = ChatSwitcher(self), CommandHandler(self)
         self.backlog = Backlog(self.chats, services.chats, output, self.switcher.offer_to_catch_up)
         # The floor's inbox. None while it is not being worked through.
         self._inbox: deque[Event] | None = None
-        self._review_due: asyncio.Handle | None = None
+        self._update_due: asyncio.Handle | None = None
         # Held for as long as the call is on the chat in focus.
         self._on_chat = contextlib.ExitStack()
         # Background work that a hang-up cancels.
@@ -176,7 +176,7 @@ class Call:
                         self._carry_out(action)
                     except Exception as error:
                         self.output.say(SpokenError.of(error).sentence)
-                    self._review_soon()
+                    self._update_soon()
         finally:
             self._inbox = None
 
@@ -187,7 +187,7 @@ class Call:
             async for heard in frames:
                 if self.phase is Phase.CONNECTING:
                     self.phase = Phase.TALKING
-                    self._review()
+                    self._update()
                 self.tell_floor(*self._input.hear(played, heard) or [events.Tick()])
                 self._take_signals()
                 self.line.send(played := self.output.pull(self._input.now_ms))
@@ -265,7 +265,7 @@ class Call:
     def _on_output(self, event: OutputEvent | Event) -> None:
         if isinstance(event, OutputEvent):
             self._observe(event)
-            self._review_soon()
+            self._update_soon()
         else:
             self.tell_floor(event)
 
@@ -287,7 +287,7 @@ class Call:
                 self.end(sentences.CHAT_DELETED, "hung_up")
             case chat_events.KeyPressed(symbol=symbol) if not self._goodbye:
                 self.tell_floor(events.Pressed(symbol))
-        self._review_soon()
+        self._update_soon()
 
     def _tell_busy(self) -> None:
         self.tell_floor(events.ChatBusy(self.chats.focus.busy, self.chats.focus.agent.can_roll_back))
@@ -296,13 +296,13 @@ class Call:
         patience = self.chats.focus.settings.patience or self.services.options.patience
         self.tell_floor(events.PatienceSet(patience))
 
-    def _review_soon(self) -> None:
-        """Schedules `_review` for when the change under way is complete, so that it sees no half of one."""
-        self._review_due = self._review_due or asyncio.get_running_loop().call_soon(self._review)
+    def _update_soon(self) -> None:
+        """Schedules `_update` for when the change under way is complete, so that it sees no half of one."""
+        self._update_due = self._update_due or asyncio.get_running_loop().call_soon(self._update)
 
-    def _review(self) -> None:
+    def _update(self) -> None:
         """Says what has been waiting for a gap in the talk, and publishes what the call is doing."""
-        self._review_due = None
+        self._update_due = None
         if self.phase is not Phase.TALKING or self._goodbye:
             return
         chat, playout = self.chats.focus, self.output.playout

@@ -11,7 +11,7 @@ from gateway.chats.store import Origin
 from gateway.floor.events import LookedUp, Offered
 from gateway.language.en import calls as sentences
 from gateway.language.en import grammar
-from gateway.language.intents import Intent, Request
+from gateway.language.intents import Intent, SpokenRequest
 from gateway.language.matching import sounds_like
 from gateway.tts.text import normalize, say_name
 
@@ -51,7 +51,7 @@ class ChatSwitcher:
         finally:
             self._call.tell_floor(LookedUp(intent, found))
 
-    def switch(self, spoken: str, request: Request) -> None:
+    def switch(self, spoken: str, request: SpokenRequest) -> None:
         found = self._candidates(spoken)
         best, runner_up = [*(likeness for _, likeness in found), 0, 0][:2]
         if best >= _SURE and best - runner_up >= _CLEAR_LEAD:
@@ -66,7 +66,7 @@ class ChatSwitcher:
         else:
             self._say(sentences.NO_OTHER_PROJECT)
 
-    def resume(self, spoken: str, request: Request) -> None:
+    def resume(self, spoken: str, request: SpokenRequest) -> None:
         """Moves to a fork of the session, or offers to: "reopen the database session" may well be a task."""
         session = self._found.pop(spoken)
 
@@ -135,7 +135,7 @@ class ChatSwitcher:
         ranked = sounds_like(spoken, self._projects)
         return [(name, likeness) for name, likeness in ranked if likeness >= _PERHAPS]
 
-    def _offer(self, places: Sequence[tuple[str, Callable[[], None]]], request: Request) -> None:
+    def _offer(self, places: Sequence[tuple[str, Callable[[], None]]], request: SpokenRequest) -> None:
         """Offers each place by its name. If the caller takes none, their words were for the agent."""
         if not places:
             self._call.submitter.ask(request)

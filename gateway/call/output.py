@@ -94,10 +94,10 @@ class SpeechOutput:
     def ask_yes_or_no(self, text: str, repeatable: bool = True) -> ReplyHandle:
         return self.say(text, repeatable, then=lambda: self._emit(YesOrNoAsked()))
 
-    def say_reply(self, chat: Chat, turn: Turn, lead_in: str = "") -> bool:
+    def say_reply(self, chat: Chat, turn: Turn, intro: str = "") -> bool:
         """Queues what no call has played of a reply, and the rest as it comes. False if there is none yet."""
         handle = ReplyHandle(chat, turn, asyncio.get_running_loop().time)
-        segments = handle.introduce(lead_in, handle.catch_up())
+        segments = handle.introduce(intro, handle.catch_up())
         if turn.state.open:
             self._writing[turn.id] = handle
         if not segments:
@@ -153,14 +153,14 @@ class SpeechOutput:
             return
         self._spared, self.interrupted = first, []
         rest = [segment for segment in self._remove_of(reply) if segment.source]
-        self._prepend(reply.introduce(first.lead_in, rest))
+        self._prepend(reply.introduce(first.intro, rest))
 
     def stop(self) -> None:
         """Follows `interrupt` for a "stop": even a spared reply is cut, but what was owed stays owed."""
         first, self._spared = self._spared, None
         if first:
             self._cut([first.handle])
-            if first.lead_in:
+            if first.intro:
                 first.handle.keep_owed()
 
     def resume(self, interrupted: list[ReplyHandle]) -> bool:
@@ -306,7 +306,7 @@ class SpeechOutput:
             self._fall_silent()
         elif not self._reported_text or (segment.whole and segment.text != self._reported_text):
             self._reported_text = segment.text
-            self._emit(PhraseBegan(segment.text, agents=bool(segment.handle.turn)))
+            self._emit(PhraseBegan(segment.text, by_agent=bool(segment.handle.turn)))
 
     def _fall_silent(self) -> None:
         self._current = None

@@ -11,7 +11,7 @@ from gateway.chats.turn import State, Turn
 from gateway.floor.actions import Dictated
 from gateway.language.en import calls as sentences
 from gateway.language.errors import SpokenError
-from gateway.language.intents import Request
+from gateway.language.intents import SpokenRequest
 
 
 class TurnSubmitter:
@@ -23,7 +23,7 @@ class TurnSubmitter:
         self._draft: Turn | None = None
         self._misheard: Turn | None = None
 
-    def ask(self, request: Request, draft: bool = False, replaces: bool = False) -> Turn | None:
+    def ask(self, request: SpokenRequest, draft: bool = False, replaces: bool = False) -> Turn | None:
         """Gives the new turn, or None where the words went to the running one."""
         chat, turn = self._chats.focus, None
         replaced = self._take_draft() if replaces else None
@@ -46,7 +46,7 @@ class TurnSubmitter:
     def keep_unfinished(self, text: str, replaces: bool = False) -> None:
         self._chats.focus.submit(text, State.UNFINISHED, replaces=self._take_draft() if replaces else None)
 
-    def commit(self, request: Request) -> None:
+    def commit(self, request: SpokenRequest) -> None:
         # It may have been cancelled from the page meanwhile.
         if (turn := self._take_draft()) and turn.draft:
             self._chats.of(turn).commit(turn)

@@ -28,13 +28,13 @@ class Segment(Speech):
     """One phrase of a reply, with its sound."""
 
     handle: "ReplyHandle"
-    # The part of the written reply that it says, and where that starts. Empty for a lead-in.
+    # The part of the written reply that it says, and where that starts. Empty for an introduction.
     source: str = ""
     start: int = 0
     opens_message: bool = False
     ends_sentence: bool = False
     # What introduces it, where it is the first of a result that has been waiting for a call.
-    lead_in: str = ""
+    intro: str = ""
     # Called once it has been played to its end.
     on_played: Callable[[], None] | None = None
 
@@ -45,7 +45,7 @@ class Segment(Speech):
     @property
     def unnoticed(self) -> bool:
         """Whether a caller who speaks over this cannot yet know what the reply is, so is not answering it."""
-        if self.lead_in:
+        if self.intro:
             return self.played < _NOTICED_S * RATE
         return self.opens_message and not self.heard().strip()
 
@@ -138,11 +138,11 @@ class ReplyHandle:
                 return self._end_message()
         return []
 
-    def introduce(self, lead_in: str, segments: list[Segment]) -> list[Segment]:
-        if not lead_in or not segments:
+    def introduce(self, intro: str, segments: list[Segment]) -> list[Segment]:
+        if not intro or not segments:
             return segments
-        segments[0].lead_in = lead_in
-        return [Segment(text=lead_in, handle=self), *segments]
+        segments[0].intro = intro
+        return [Segment(text=intro, handle=self), *segments]
 
     def began(self, segment: Segment) -> None:
         if self.chat and self.turn:

@@ -60,7 +60,7 @@ class Turn:
     reply: str = ""
     # The part of the reply that the caller heard, where that was not all of it.
     heard: str | None = None
-    # Why it failed: as it was spoken, and in the provider's or the program's own words.
+    # Why it failed: in the sentence that was spoken, and in the provider's or the program's own words.
     notice: str = ""
     detail: str = ""
     stages_ms: Mapping[str, int] = field(default_factory=dict)

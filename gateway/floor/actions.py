@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
 
-from gateway.language.intents import Intent, Request
+from gateway.language.intents import Intent, SpokenRequest
 from gateway.stt.transcripts import Span
 from gateway.stt.turn_detector import TurnSoFar
 
@@ -63,7 +63,7 @@ class LookUp(Action):
 class Ask(Action):
     """Gives the chat a turn."""
 
-    request: Request
+    request: SpokenRequest
     draft: bool
     speech_ended_ms: int
     # It takes the place of the draft that was withdrawn last.
@@ -74,7 +74,7 @@ class Ask(Action):
 class Commit(Action):
     """The draft is a turn from now on."""
 
-    request: Request
+    request: SpokenRequest
 
 
 class Withdraw(Action):
@@ -129,7 +129,7 @@ class RunCommand(Action):
     took_back: bool = False
     by_key: bool = False
     # The same words as a request, in case they turn out to be no command.
-    request: Request | None = None
+    request: SpokenRequest | None = None
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,8 @@ class EndpointingDelay:
     def turn_reopened(self) -> None:
         self._learnt_ms = min(self._learnt_ms + Timing.reopened_step_ms, Timing.most_learnt_ms)
 
-    def turn_held(self) -> None:
-        self._learnt_ms = max(self._learnt_ms - Timing.held_step_ms, 0)
+    def turn_not_reopened(self) -> None:
+        self._learnt_ms = max(self._learnt_ms - Timing.not_reopened_step_ms, 0)
 
 
 class DraftState(Enum):
@@ -113,7 +113,7 @@ class Drafts:
         """Makes a turn of the open draft, or of words that never were one."""
         self._playback.turn_committed()
         if not reopened:
-            self.delay.turn_held()
+            self.delay.turn_not_reopened()
         if self._draft and self._draft.state is DraftState.ASKED:
             yield Commit(parse(text).request)
         else:

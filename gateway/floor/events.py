@@ -61,7 +61,7 @@ class PhraseBegan(FloorEvent):
 
     text: str
     # False for the gateway's own sentences.
-    agents: bool = True
+    by_agent: bool = True
 
 
 class VoiceEnded(FloorEvent):

@@ -30,7 +30,7 @@ class Floor:
         # The audio time, and the end of the speech that has been dealt with.
         self._now_ms = self._closed_ms = 0
         # Words that were taken for a command, and go before a request that begins by this time.
-        self._lead_in, self._lead_in_until_ms = "", 0
+        self._prefix, self._prefix_until_ms = "", 0
         # The reply waits for a sound to prove itself speech, unless the place has lately shown itself noisy.
         self._sound_pending, self._noisy_until_ms = False, 0
         # When the score that is awaited was asked for.
@@ -84,15 +84,15 @@ class Floor:
             case events.LookedUp(intent, found) if utterance:
                 utterance.found[intent] = found
             case events.Offered(said):
-                self._lead_in, self._lead_in_until_ms = said, now_ms + Timing.offer_ms
+                self._prefix, self._prefix_until_ms = said, now_ms + Timing.offer_ms
             case events.ChatBusy():
                 self._drafts.chat = event
             case events.PatienceSet(patience) if patience != self._drafts.delay.patience:
                 self._drafts.delay = EndpointingDelay(patience)
-            case events.PhraseBegan(text, agents):
-                playback.phrase_began(text, agents)
+            case events.PhraseBegan(text, by_agent):
+                playback.phrase_began(text, by_agent)
                 self._cues.expect_no_reply()
-                if agents:
+                if by_agent:
                     self._cues.words_heard(now_ms)
             case events.VoiceEnded():
                 playback.replying = False
@@ -214,8 +214,8 @@ class Floor:
     def _judge_request(self, utterance: Utterance, heard: Heard, intent: Intent | None) -> Iterator[Action]:
         draft, earlier = self._drafts.open, utterance.earlier
         if earlier is None:
-            lead_in = self._lead_in if utterance.onset_ms < self._lead_in_until_ms else ""
-            earlier = draft.text if draft else lead_in
+            prefix = self._prefix if utterance.onset_ms < self._prefix_until_ms else ""
+            earlier = draft.text if draft else prefix
         text = f"{earlier} {heard.text}".strip()
         other = self._wake_word.request_in(heard.alternative, utterance.ended_hold) or heard.alternative
         probability = yield from self._score(utterance, text, other and f"{earlier} {other}")
@@ -225,8 +225,8 @@ class Floor:
             # A barge-in: the request ends the reply, and takes over the words of an open draft.
             utterance.earlier, utterance.ended_hold = earlier, self._wake_word.on_hold
             if not draft:
-                self._lead_in = ""
-            # Its own turn is one of the two. It may be a passenger's, and "go on" may follow it.
+                self._prefix = ""
+            # This request may be a passenger's, so "go on" still brings the reply back after its turn.
             yield from self._drop_reply(for_turns=0 if draft else 2)
             yield from self._drafts.reopen()
             yield from self._end_hold()
@@ -313,7 +313,7 @@ class Floor:
         yield from self._end_hold()
         self._questions.command_ran(intent, self._now_ms)
         if name not in (Command.UNCLEAR, Command.REPEAT, Command.REPEATED):
-            self._lead_in, self._lead_in_until_ms = spec.lead_in, self._closed_ms + Timing.reopen_ms
+            self._prefix, self._prefix_until_ms = spec.prefix, self._closed_ms + Timing.reopen_ms
         if not spec.keeps_reply and not (name == Command.REPEAT and over_reply):
             if name != Command.UNCLEAR:
                 self._playback.close_question()

@@ -12,14 +12,14 @@ class TurnOptions:
 
 
 class Timing:
-    # The silence before a reply may start, where the turn has surely ended: a question, a command, an answer.
+    # The silence before a reply may start, where the turn has surely ended: a question, an order, an answer.
     finished_wait_ms = 300
     # Where it is as likely as not: a statement or a number. Over nine in ten pauses in a turn are shorter.
     doubtful_wait_ms = 1800
     # Where it surely has not: a filler or half a phrase.
     unfinished_wait_ms = 2400
-    # Each reopened turn adds this to the caller's waits, and each turn that held takes a little back.
-    reopened_step_ms, held_step_ms, most_learnt_ms = 200, 40, 1000
+    # Each reopened turn adds this to the caller's waits, and each other turn takes a little back.
+    reopened_step_ms, not_reopened_step_ms, most_learnt_ms = 200, 40, 1000
     # The agent is asked this long before the wait ends. Any earlier would pay for many more drafts.
     draft_lead_ms = 500
     # Speech that starts within this long of the last word belongs to the same turn.

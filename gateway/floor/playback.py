@@ -49,15 +49,15 @@ class PlaybackState:
         spelling = partial_ratio(f" {' '.join(words(text))} ", f" {' '.join(words(played))} ")
         return any(sound_likeness >= sound and spelling >= spelt for sound, spelt in _ECHO_THRESHOLDS)
 
-    def phrase_began(self, text: str, agents: bool) -> None:
+    def phrase_began(self, text: str, by_agent: bool) -> None:
         if self._phrases and text.startswith(self._phrases[-1]):
             self._phrases.pop()
-        elif agents:
+        elif by_agent:
             self._question_phrases = max(0, self._question_phrases - 1)
         self._phrases.append(text)
         self.replying = True
         if text.endswith("?"):
-            if agents:
+            if by_agent:
                 self._question = self._last_sentence()
             # After "say that again", the gateway repeats the agent's question as a phrase of its own.
             self._question_phrases = 2 if self._question.endswith(text) else 0

@@ -55,7 +55,7 @@ class CommandSpec:
     # Its words are for the agent, unless the project or session that they name exists.
     needs_look_up: bool = False
     # It may have been the start of a request, which then gets this back: "help... me find the parser".
-    lead_in: str = ""
+    prefix: str = ""
     # False for one that the floor carries out by itself.
     has_handler: bool = True
 
@@ -70,7 +70,7 @@ class Intent:
 
 
 @dataclass(frozen=True)
-class Request:
+class SpokenRequest:
     """Words for the agent."""
 
     said: str

@@ -16,7 +16,7 @@ class Span:
 
 @dataclass(frozen=True)
 class InterimTranscript:
-    """Likely words, which a final transcript of the same span may still change."""
+    """Likely words, which a final transcript of the same span may still change. It counts only in a pause."""
 
     span: Span
     text: str

@@ -20,7 +20,7 @@ class TurnSoFar:
 
 class TurnDetector(Protocol):
     def score(self, turn: TurnSoFar) -> float:
-        """The probability that the caller has finished."""
+        """The probability that the caller has finished. It runs on the event loop, so must not block."""
 
 
 class RuleTurnDetector:

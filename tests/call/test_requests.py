@@ -12,7 +12,7 @@ from gateway.floor.events import Pressed
 from gateway.floor.floor import Floor
 from gateway.language.en.chats import INTERNAL_FAULT
 from gateway.language.en.grammar import COMMAND_NAMES
-from gateway.language.intents import Intent, Request
+from gateway.language.intents import Intent, SpokenRequest
 from tests.call.scene import GARBLED, MUMBLED, on_audio_time
 
 SLOW = {"say": "They pass.", "delay_s": 30}
@@ -46,6 +46,9 @@ class OneSession:
     def recent(self, query="", limit=50):
         return [self._session]
 
+    def best_match(self, words):
+        return [self._session]
+
     def find(self, session_id):
         return self._session
 
@@ -57,7 +60,7 @@ async def test_every_command_in_the_grammar_has_a_handler(scene, name):
     phone = await scene.dial(sessions=OneSession(scene.chat.folder))
     intent = Intent(name, "latest")
     await phone.call.switcher.look_up(intent)
-    command = RunCommand(intent, False, False, False, Request("Words.", "Words."))
+    command = RunCommand(intent, False, False, False, SpokenRequest("Words.", "Words."))
     with patch.object(Floor, "on", lambda _, now_ms, event: [command] if event == Pressed("9") else []):
         phone.call.tell_floor(Pressed("9"))
     await asyncio.sleep(3)

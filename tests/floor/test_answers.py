@@ -20,7 +20,7 @@ def agent_asks(call, *phrases):
 
 
 def gateway_says(call, text, *then):
-    call.tell(PhraseBegan(text, agents=False))
+    call.tell(PhraseBegan(text, by_agent=False))
     call.wait(1000)
     for event in (VoiceEnded(), *then):
         call.tell(event)

@@ -208,7 +208,7 @@ def test_an_agent_that_cannot_roll_back_gets_no_draft(call):
 
 
 def own_question(call, text, then):
-    call.tell(PhraseBegan(text, agents=False))
+    call.tell(PhraseBegan(text, by_agent=False))
     call.wait(1000)
     call.tell(VoiceEnded())
     call.tell(then)
@@ -263,7 +263,7 @@ def test_an_approval_counts_only_if_it_began_after_its_own_description(asked):
     asked.tell(ApprovalWanted("two"))
     asked.tell(Described("two"))
     asked.wait(1000)
-    asked.tell(PhraseBegan("I want to run it.", agents=False))
+    asked.tell(PhraseBegan("I want to run it.", by_agent=False))
     asked.tell(Pressed("1"))
     own_question(asked, "Shall I?", Described("two"))
     asked.tell(Pressed("1"))

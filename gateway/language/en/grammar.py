@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from gateway.language.en import syntax
 from gateway.language.en.syntax import LEAD_INS, NOES, words
-from gateway.language.intents import Command, CommandSpec, Intent, Request, SentenceKind
+from gateway.language.intents import Command, CommandSpec, Intent, SentenceKind, SpokenRequest
 
 _Table = dict[str, CommandSpec]
 
@@ -79,7 +79,7 @@ _COMMANDS: _Table = {
         "((what's|what is|give me) (the |your |a )?)?(status|progress)( update| report)?|how('s| is) it going"
         "|what are you (doing|working on)|are you (still (there|working)|there|done|finished)( yet)?",
         hints=("Status.",),
-        lead_in="Status",
+        prefix="Status",
     ),
     Command.HOLD: CommandSpec(
         "hold on( a (sec|second|moment|minute))?|(put me on|please) hold|stop listening|stand ?by",
@@ -124,7 +124,7 @@ _COMMANDS: _Table = {
     "help": CommandSpec(
         "help( me)?|what can i say|what are the commands|list the commands|what commands are there",
         hints=("Help.",),
-        lead_in="Help",
+        prefix="Help",
     ),
     Command.HANG_UP: CommandSpec(
         "(you can )?hang ?up|end (the |this )?call|good ?bye|bye|talk to you later",
@@ -335,11 +335,11 @@ def surely_means_a_session(said: str, about: str) -> bool:
     return "about" in words(said) or about in ("last", "latest", "most recent")
 
 
-def _request(said: str) -> Request:
+def _request(said: str) -> SpokenRequest:
     text = _without_call_back(said)
     steers = _STEERS.match(text.replace("’", "'"))
     steering = text[steers.end() :] if steers else None
-    return Request(said, text, text != said, steering, bool(_OPENS_WITH_REFUSAL.match(text)))
+    return SpokenRequest(said, text, text != said, steering, bool(_OPENS_WITH_REFUSAL.match(text)))
 
 
 def _without_call_back(text: str) -> str:
