@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -118,7 +119,7 @@ def test_every_kind_of_turn(desk, tab, look):
     steps = [ToolUsed("grep_search", "retry"), ToolUsed("read_file", "billing/invoices.py")]
     failure = "The model's provider says that we are sending too much."
     unmade = Approval("1", "edit", "retry.py", None, "-DELAY_S = 2\n+DELAY_S = 3", True, "approved", "page")
-    unmade.failure = "The disk is full."
+    unmade = replace(unmade, failure="The disk is full.")
     desk.store(
         Turn(chat, "Who calls it?", State.DONE, reply=SURVEY, tools=steps, audio_degraded=True),
         Turn(chat, "And then delete the", State.UNFINISHED),

@@ -97,7 +97,7 @@ def test_the_installed_page_outlasts_a_stop_and_becomes_the_new_one(desk, new_ta
     upgraded = shutil.copytree(WEB, tmp_path / "web")
     with (upgraded / "drive.js").open("a") as module:
         module.write("document.body.dataset.release = 'new';")
-    serve = "from gateway.base import bundled as b; b.WEB = type(b.WEB)(%r); import gateway.__main__"
+    serve = "from gateway.base import folders as b; b.WEB = type(b.WEB)(%r); import gateway.__main__"
     # Later tests keep this gateway, since its page differs only by that mark.
     desk.start(sys.executable, "-c", serve % str(upgraded))
     expect(page.locator("body")).to_have_attribute("data-release", "new")

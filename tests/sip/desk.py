@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from gateway.base.settings import SipSettings
+from gateway.call.call import Phase
+from gateway.call.focus import CallChats
 from gateway.call.switchboard import Switchboard
 from gateway.sip.service import SipService
 from signaling.line import FRAME_SAMPLES, RATE, Key
@@ -57,7 +59,12 @@ class FastClock:
 class HummingCall:
     def __init__(self, line, chat):
         self.id, self.line, self.chat = str(id(self)), line, chat
-        self.frames, self.signals, self.over, self._ending = [], [], False, False
+        self.phase, self.chats = Phase.TALKING, CallChats(chat)
+        self.frames, self.signals, self._ending = [], [], False
+
+    @property
+    def over(self):
+        return self.phase is Phase.OVER
 
     @property
     def keys(self):
@@ -80,7 +87,7 @@ class HummingCall:
                 break
         self.signals += self.line.signals()
         await self.line.hang_up()
-        self.over = True
+        self.phase = Phase.OVER
 
 
 class Desk:
