@@ -156,3 +156,13 @@ def test_a_lone_number_after_a_question_reaches_the_agent_or_is_asked_for_again(
         caller = ["Set up retries.", {"say": number, "voice": voice}]
         outcome = player.play(Scenario(caller=caller, agent=agent, line={"codec": "pcmu"}))
         assert outcome.stretches[-1].phrases[-1] in ("Noted.", "Please say it again.")
+
+
+def test_the_gateways_own_name_ends_a_hold_in_noise(player):
+    """The first pass has "or the wire", and only a hint of the name sets the second one right."""
+    caller = [
+        {"say": text, "voice": "en_US-john-medium", "delay_s": 1}
+        for text in ("Cancel that.", "Hold on.", "Orderwire.")
+    ]
+    line = {"noise": {"play": "synthetic:road", "level_dbfs": -32}, "codec": "pcmu"}
+    assert player.play(Scenario(caller=caller, line=line)).stretches[-1].phrases == ["I'm here."]

@@ -4,7 +4,9 @@ from gateway.language.en.grammar import COMMANDS, OWN_NAME, parse
 from gateway.language.en.syntax import words
 from gateway.language.intents import Command, SentenceKind
 
-EXPECTED_PHRASES = (*(phrase for spec in COMMANDS.values() for phrase in spec.hints), f"{OWN_NAME}.")
+EXPECTED_PHRASES = tuple(phrase for spec in COMMANDS.values() for phrase in spec.hints)
+# For speech that may not be for us. At other times, the name would only sway other words.
+EXPECTED_ON_HOLD = (*EXPECTED_PHRASES, f"{OWN_NAME}.")
 # Left to itself, Whisper prefers the commoner "and note". After this it goes by how the words were said.
 NOTE_END_PROMPT = "Take a note. Buy milk. End note."
 # Prompted with other requests, Whisper is surer of a request, and needs about half as many second passes.

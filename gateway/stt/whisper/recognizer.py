@@ -204,7 +204,8 @@ class WhisperStream:
         # A sound just before the span that gave no words may be the start of its first word.
         adjoins = earlier and not earlier.text and not earlier.gap_ms(span)
         start_ms = earlier.span.start_ms if earlier and adjoins else span.start_ms
-        expected = () if context and not context.gap_ms(span) else hints.EXPECTED_PHRASES
+        usual = hints.EXPECTED_PHRASES if in_context else hints.EXPECTED_ON_HOLD
+        expected = () if context and not context.gap_ms(span) else usual
         trusted = partial(hints.is_trusted_command, continues=bool(context))
         transcription = Transcription(self._whisper, self.vocabulary, expected, trusted, hints.is_no_request)
         frames, lead = self._frames(start_ms, span.end_ms)
